@@ -1,0 +1,1 @@
+"""Cues: what they are, and how they are read and written."""

@@ -1,0 +1,29 @@
+"""One hit."""
+
+from dataclasses import KW_ONLY, dataclass, field
+
+
+@dataclass(frozen=True, slots=True)
+class Cue:
+    """One hit. The fields are the cue file's columns; None takes the preset's value."""
+
+    time: float
+    """Seconds from the first shown frame."""
+    strength: float | None = None
+    """From 0 to 1."""
+    _: KW_ONLY
+    duration: float | None = None
+    """Seconds for which trauma is held, or a keyed shake lasts."""
+    preset: str | None = None
+    """A built-in preset's name or a preset file. Cues that name the same one form a layer."""
+    direction: float | None = None
+    """Of the kick, in degrees clockwise from right."""
+    frequency: float | None = None
+    """Keys a second; for keyed cues."""
+    release: float | None = None
+    """Seconds in which a keyed shake returns to rest."""
+    label: str = ""
+    color: str = ""
+    """The colour of the marker that it came from."""
+    origin: str = field(default="", compare=False, repr=False)
+    """Where it was read, for messages: "hits.csv, line 3"."""

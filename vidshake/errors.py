@@ -1,0 +1,25 @@
+"""The errors that vidshake raises. Each holds one message that is fit to show to a user."""
+
+
+class VidshakeError(Exception):
+    """Base of every error that vidshake raises on purpose."""
+
+
+class UsageError(VidshakeError):
+    """The call is wrong: an argument, a flag, or a file that the user wrote. Exit code 2."""
+
+
+class CueError(UsageError):
+    """A cue, or a file of cues, is wrong."""
+
+
+class PresetError(UsageError):
+    """A preset is unknown or wrong."""
+
+
+class MediaError(VidshakeError):
+    """A video or sound could not be read, or an output could not be written. Exit code 1."""
+
+
+class Cancelled(VidshakeError):
+    """The caller's `should_cancel` asked for the work to stop. Nothing was written."""

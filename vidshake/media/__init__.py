@@ -1,0 +1,1 @@
+"""Reading and writing media files. The only package that imports PyAV."""
