@@ -1,0 +1,96 @@
+"""Reads cues from a file of any format."""
+
+import sys
+from pathlib import Path
+
+from vidshake.cues.cue import Cue
+from vidshake.cues.formats import format_of
+from vidshake.cues.markers import marker_cue
+from vidshake.cues.source import CueContext, Source
+from vidshake.errors import CueError, MediaError
+from vidshake.feedback import Feedback
+from vidshake.textfiles import SNIFF_BYTES, is_unknown_binary, read_stream, read_text
+
+__all__ = ["MAX_FILE_BYTES", "CueContext", "read_cue_file"]
+
+MAX_FILE_BYTES = 64 * 2**20
+
+
+def read_cue_file(path: Path, context: CueContext, feedback: Feedback) -> list[Cue]:
+    """The cues of a file, whose format is told by its content, in order of time.
+
+    `Path("-")` is standard input. Which editor's format was read, and what had to be assumed,
+    is said in a note.
+    """
+    title: str | None
+    if path != Path("-") and context.read_chapters and _may_be_video(path):
+        source = Source(str(path), path.parent, "", context, feedback)
+        title, cues = "the chapters of a video", _chapters(path, source)
+    else:
+        source = _text_source(path, context, feedback)
+        title, cues = _read(source)
+    if title:
+        count = "1 hit" if len(cues) == 1 else f"{len(cues):,} hits"
+        source.remarks.insert(0, f"read as {title}, {count}.")
+    if source.remarks:
+        feedback.note(f"{source.name}: {' '.join(source.remarks)}")
+    if not cues:
+        source.warn("holds no markers." if title else "holds no cues.")
+    return sorted(cues, key=lambda cue: cue.time)
+
+
+def _read(source: Source) -> tuple[str | None, list[Cue]]:
+    file_format = format_of(source)
+    cues = []
+    for cue in file_format.read(source):
+        cues.append(cue)
+        if len(cues) % 1000 == 0:
+            source.feedback.stop_if_cancelled()
+            source.check_count(len(cues))
+    source.check_count(len(cues))
+    return file_format.TITLE, cues
+
+
+def _text_source(path: Path, context: CueContext, feedback: Feedback) -> Source:
+    if path == Path("-"):
+        return Source("standard input", Path(), _standard_input(), context, feedback)
+    if _is_file(path / "Info.fcpxml"):  # Final Cut exports a folder, NAME.fcpxmld.
+        path /= "Info.fcpxml"
+    text = read_text(path, error=CueError, max_bytes=MAX_FILE_BYTES)
+    return Source(str(path), path.parent, text, context, feedback)
+
+
+def _standard_input() -> str:
+    try:
+        return read_stream(
+            sys.stdin.buffer, name="standard input", error=CueError, max_bytes=MAX_FILE_BYTES
+        )
+    except (AttributeError, OSError, ValueError):
+        raise CueError("Standard input cannot be read. Pipe the cues in, or name a file.") from None
+
+
+def _is_file(path: Path) -> bool:
+    try:
+        return path.is_file()
+    except OSError:
+        return False
+
+
+def _may_be_video(path: Path) -> bool:
+    if not _is_file(path):  # A pipe can be read only once.
+        return False
+    try:
+        with path.open("rb") as file:
+            return is_unknown_binary(file.read(SNIFF_BYTES))
+    except OSError:
+        return False  # Reading it as text says why.
+
+
+def _chapters(path: Path, source: Source) -> list[Cue]:
+    assert source.context.read_chapters
+    try:
+        chapters = source.context.read_chapters(path)
+    except MediaError as error:
+        raise CueError(f"{error} Cues must be a text file, or a video with chapters.") from None
+    source.check_count(len(chapters))
+    return [marker_cue(source, cue.time, cue.label, origin=cue.origin) for cue in chapters]

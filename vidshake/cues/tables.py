@@ -1,0 +1,100 @@
+"""Splits delimited text into rows that know their line."""
+
+import csv
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from vidshake.cues.source import Source
+from vidshake.errors import CueError
+
+DELIMITERS = (",", ";", "\t", "|")
+HEADER_WITHIN_LINES = 100
+
+_FILLED_LINE = re.compile(r"^[^\S\n]*+\S[^\n]*+", re.MULTILINE)
+_LONGEST_HEADER = 8192
+
+
+@dataclass(frozen=True)
+class Header:
+    line_number: int
+    delimiter: str
+    cells: list[str]
+
+
+def filled_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Each line that is not blank, with its number."""
+    number, position = 1, 0
+    for match in _FILLED_LINE.finditer(text):
+        number += text.count("\n", position, match.start())
+        position = match.start()
+        yield number, match[0]
+
+
+def split_line(line: str, delimiter: str) -> list[str]:
+    cells = next(csv.reader([line[:_LONGEST_HEADER]], delimiter=delimiter, skipinitialspace=True))
+    return [cell.strip() for cell in cells]
+
+
+def first_rows(source: Source, count: int) -> Iterator[Header]:
+    """The first lines, each split in every way that gives more than one cell."""
+    for number, line in islice(filled_lines(source.text), count):
+        for delimiter in DELIMITERS:
+            if delimiter in line:
+                yield Header(number, delimiter, split_line(line, delimiter))
+
+
+def is_comment(line: str) -> bool:
+    return line.lstrip(' \t"').startswith(("#", "//"))
+
+
+def rows_below(
+    source: Source, header: Header, *, skip: Callable[[str], bool] | None = None
+) -> list[tuple[int, list[str]]]:
+    """The line number and the stripped cells of each row that is not blank, or one to `skip`."""
+    first_line = 0  # Of the row being read, which a quoted cell can spread over several lines.
+
+    def lines() -> Iterator[str]:
+        nonlocal first_line
+        below = islice(source.text.split("\n"), header.line_number, None)
+        for number, line in enumerate(below, header.line_number + 1):
+            if not first_line:
+                if not line or (skip and skip(line)):
+                    continue
+                first_line = number
+            yield line + "\n"
+        if first_line:
+            raise csv.Error
+
+    rows = []
+    try:
+        for row in csv.reader(lines(), delimiter=header.delimiter, skipinitialspace=True):
+            cells = [cell.strip() for cell in row]
+            if any(cells):
+                rows.append((first_line, cells))
+                source.check_count(len(rows))
+            first_line = 0
+    except csv.Error:
+        raise CueError(
+            f"{source.at(first_line)}: a quote is never closed, or a cell is far too long. "
+            'Close the quote; inside one, write " as "".'
+        ) from None
+    return rows
+
+
+def records_below(source: Source, header: Header) -> Iterator[tuple[str, dict[str, str]]]:
+    """Each row's origin, and its cells by their headings in lower case."""
+    headings = [cell.lower() for cell in header.cells]
+    blank = dict.fromkeys(headings, "")
+    for number, cells in rows_below(source, header):
+        if cells != header.cells:
+            yield source.at(number), blank | dict(zip(headings, cells, strict=False))
+
+
+def find_header(source: Source, *headings: str) -> Header | None:
+    """A row near the top that has all these headings, in any order and letter case."""
+    for row in first_rows(source, 10):
+        if set(headings) <= {cell.lower() for cell in row.cells}:
+            return row
+    return None

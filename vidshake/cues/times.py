@@ -1,0 +1,151 @@
+"""Times, timecodes and frame rates."""
+
+import re
+from fractions import Fraction
+
+from vidshake.cues.numbers import shown, to_number
+from vidshake.errors import CueError, UsageError
+
+MAX_SECONDS = 360_000.0  # 100 hours, where timecode ends.
+MIN_FPS = Fraction(1, 100)
+MAX_FPS = 1000
+
+TIMECODE = re.compile(r"(\d{1,3})[:;](\d{1,2})[:;](\d{1,2})[:;](\d{1,3})")
+_CLOCK = re.compile(r"(?:(\d{1,9}):)?(\d{1,9}):(\d{1,2})(?:[.,](\d*))?")
+_FRAME_NUMBER = re.compile(r"(\d{1,12})\s*f", re.IGNORECASE)
+_UNITS_PER_SECOND = {"ms": 1000, "seconds": 1, "secs": 1, "sec": 1, "s": 1}
+_NTSC_BASES = (24, 30, 48, 60, 120, 240)
+_FORMS = "Write seconds (12.4), [h:]m:s (0:12.4), a timecode (00:00:12:10) or a frame (310f)."
+
+
+def parse_rate(value: str | float | Fraction) -> Fraction:
+    """Frames a second. A rounded NTSC rate, such as 29.97, stands for the exact one."""
+    rate = value if isinstance(value, Fraction) else _to_rate(value)
+    if rate is None or not MIN_FPS <= rate <= MAX_FPS:
+        raise UsageError(
+            f"--fps is {shown(value)}, but must be a frame rate from {float(MIN_FPS)} to "
+            f"{MAX_FPS}, such as 60, 29.97 or 30000/1001."
+        )
+    return exact_rate(rate)
+
+
+def exact_rate(rate: Fraction) -> Fraction:
+    """The NTSC rate that `rate` is a rounding of, or else `rate` itself."""
+    for base in _NTSC_BASES:
+        ntsc = Fraction(base * 1000, 1001)
+        if abs(rate - ntsc) < 0.005:
+            return ntsc
+    return rate
+
+
+def rate_text(fps: Fraction) -> str:
+    return f"{round(float(fps), 3):g} fps"
+
+
+def parse_time(
+    value: str | float, *, fps: Fraction | None, where: str, signed: bool = False
+) -> float:
+    """Seconds, from a number, `[h:]m:s.f`, a timecode or `120f`. `where` starts any message."""
+    seconds = to_number(value)
+    if seconds is None and isinstance(value, str):
+        seconds = _spelled_seconds(value, fps, where)
+    if seconds is None:
+        raise CueError(f"{where}: {shown(value)} is not a time. {_FORMS}")
+    if seconds < 0 and not signed:
+        raise CueError(f"{where}: {shown(value)} is negative, but must be 0 or more.")
+    if abs(seconds) > MAX_SECONDS:
+        raise CueError(
+            f"{where}: {shown(value)} is past the limit of {MAX_SECONDS / 3600:g} hours. "
+            "If it is in milliseconds, divide it by 1000."
+        )
+    return seconds
+
+
+def timecode_seconds(
+    text: str, *, fps: Fraction | None, where: str, drop_frame: bool = False
+) -> float:
+    """The real time of `HH:MM:SS:FF`. Any `;` in it means drop-frame."""
+    match = TIMECODE.fullmatch(text)
+    if not match:
+        raise CueError(f"{where}: {shown(text)} is not a timecode, such as 00:01:12:10.")
+    hours, minutes, seconds, frames = map(int, match.groups())
+    if minutes > 59 or seconds > 59:
+        raise CueError(f"{where}: minutes and seconds in {shown(text)} must be below 60.")
+    fps = _needed(fps, text, where)
+    base = max(round(fps), 1)
+    if frames >= base:
+        raise CueError(
+            f"{where}: timecode {text} has frame {frames}, which does not exist at "
+            f"{rate_text(fps)}. Give the timeline's frame rate with --fps."
+        )
+    minutes += 60 * hours
+    frame = (60 * minutes + seconds) * base + frames
+    if not drop_frame and ";" not in text:
+        return frame_seconds(frame, fps)
+    if base % 30:
+        raise CueError(
+            f"{where}: timecode {text} is drop-frame, which does not exist at {rate_text(fps)}. "
+            "Give the timeline's frame rate: --fps 29.97 or --fps 59.94."
+        )
+    dropped = base // 15
+    if minutes % 10 and seconds == 0 and frames < dropped:
+        raise CueError(
+            f"{where}: drop-frame timecode skips {text}; that minute starts at frame {dropped}. "
+            "Check the timecode and --fps."
+        )
+    return frame_seconds(frame - dropped * (minutes - minutes // 10), drop_frame_rate(fps))
+
+
+def drop_frame_rate(fps: Fraction) -> Fraction:
+    """Drop-frame timecode runs at an NTSC rate, even beside a video that says 30 or 60."""
+    return Fraction(round(fps) * 1000, 1001)
+
+
+def frame_seconds(frame: float, fps: Fraction) -> float:
+    return frame * fps.denominator / fps.numerator
+
+
+def _to_rate(value: object) -> Fraction | None:
+    parts: list[object] = [value]
+    if isinstance(value, str):
+        parts = [*value.strip().lower().removesuffix("fps").split("/", 1)]
+    frames = to_number(parts[0])
+    seconds = to_number(parts[1]) if len(parts) > 1 else 1.0
+    if frames is None or not seconds:
+        return None
+    return Fraction(repr(frames)) / Fraction(repr(seconds))
+
+
+def _spelled_seconds(value: str, fps: Fraction | None, where: str) -> float | None:
+    text = value.strip().lower()
+    if text.startswith(("-", "\N{MINUS SIGN}")):
+        seconds = _unsigned_seconds(text[1:], fps, where)
+        return seconds and -seconds
+    return _unsigned_seconds(text.removeprefix("+"), fps, where)
+
+
+def _unsigned_seconds(text: str, fps: Fraction | None, where: str) -> float | None:
+    if match := _CLOCK.fullmatch(text):
+        hours, minutes, seconds, fraction = match.groups()
+        if int(seconds) > 59 or (hours and int(minutes) > 59):
+            raise CueError(f"{where}: minutes and seconds in {shown(text)} must be below 60.")
+        whole = 3600 * int(hours or 0) + 60 * int(minutes) + int(seconds)
+        return float(f"{whole}.{fraction or 0}")  # Rounded once, so 2:11.762 equals 131.762.
+    if TIMECODE.fullmatch(text):
+        return timecode_seconds(text, fps=fps, where=where)
+    if match := _FRAME_NUMBER.fullmatch(text):
+        return frame_seconds(int(match[1]), _needed(fps, text, where))
+    for unit, per_second in _UNITS_PER_SECOND.items():
+        if text.endswith(unit):
+            count = to_number(text.removesuffix(unit))
+            return None if count is None or count < 0 else count / per_second
+    return None
+
+
+def _needed(fps: Fraction | None, text: str, where: str) -> Fraction:
+    if fps is None:
+        raise CueError(
+            f"{where}: {shown(text)} counts frames, but the frame rate is not known. "
+            "Give it with --fps, such as --fps 60."
+        )
+    return fps

@@ -1,0 +1,93 @@
+"""Reads a text file however an editor or a spreadsheet saved it."""
+
+import codecs
+import re
+from pathlib import Path
+from typing import BinaryIO
+
+from vidshake.errors import UsageError
+
+SNIFF_BYTES = 4096
+
+# UTF-32 comes first, as its little-endian mark begins with UTF-16's.
+_ENCODING_BY_BOM = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_DOCUMENT_BY_SIGNATURE = {
+    b"PK\x03\x04": "a workbook, a document or another zip archive",
+    b"\xd0\xcf\x11\xe0": "an Excel or Word document",
+    b"\x1f\x8b": "a compressed file, such as a Premiere project",
+    b"{\\rtf": "a rich text document",
+    b"%PDF-": "a PDF document",
+}
+_NEVER_IN_TEXT = re.compile(r"[\x00-\x06\x0e-\x19]")
+_PADDING = "\x00\x1a"  # Left at the end by a crash, and by DOS's `copy`.
+_LINE_ENDING = re.compile(r"\r\r\n|\r\n?")  # The first is CRLF that was translated twice.
+
+
+def read_text(path: Path, *, error: type[UsageError], max_bytes: int) -> str:
+    """The text of a file, with "\\n" for every line ending. Any fault raises `error`."""
+    try:
+        with path.open("rb") as file:
+            return read_stream(file, name=str(path), error=error, max_bytes=max_bytes)
+    except FileNotFoundError:
+        raise error(f"{path}: no such file. Check the name and the folder.") from None
+    except (OSError, ValueError) as fault:
+        if isinstance(fault, IsADirectoryError | PermissionError) and _is_folder(path):
+            raise error(f"{path}: is a folder. Name a file in it.") from None
+        reason = getattr(fault, "strerror", None) or fault
+        raise error(f"{path}: cannot be read ({reason}).") from None
+
+
+def read_stream(stream: BinaryIO, *, name: str, error: type[UsageError], max_bytes: int) -> str:
+    """As `read_text`, for a stream that is open already."""
+    data = stream.read(max_bytes + 1)
+    for signature, kind in _DOCUMENT_BY_SIGNATURE.items():
+        if data.startswith(signature):
+            raise error(f"{name}: is {kind}, not plain text. Save or export it as plain text.")
+    if len(data) > max_bytes:
+        limit = f"{max_bytes / 2**20:g} MiB" if max_bytes >= 2**20 else f"{max_bytes:,} bytes"
+        raise error(f"{name}: is larger than the limit of {limit}. Is it the right file?")
+    text = _decode(data)
+    if _NEVER_IN_TEXT.search(text):
+        raise error(f"{name}: is not a text file. Is it the right file?")
+    # Files that were joined end to end have a byte order mark in the middle too.
+    return _LINE_ENDING.sub("\n", text.replace("\ufeff", ""))
+
+
+def is_unknown_binary(head: bytes) -> bool:
+    """Whether a file that starts so is neither text nor a document that `read_text` can name."""
+    if head.startswith(tuple(_DOCUMENT_BY_SIGNATURE)):
+        return False
+    return _NEVER_IN_TEXT.search(_decode(head)) is not None
+
+
+def _is_folder(path: Path) -> bool:
+    try:
+        return path.is_dir()
+    except OSError:
+        return False
+
+
+def _decode(data: bytes) -> str:
+    if encoding := _wide_encoding(data[:SNIFF_BYTES]):
+        return data.decode(encoding, "replace").rstrip(_PADDING)
+    try:
+        return data.decode("utf-8").rstrip(_PADDING)
+    except UnicodeDecodeError:
+        encoding = "utf-8" if data.startswith(codecs.BOM_UTF8) else "cp1252"
+        return data.decode(encoding, "replace").rstrip(_PADDING)
+
+
+def _wide_encoding(head: bytes) -> str | None:
+    for bom, encoding in _ENCODING_BY_BOM.items():
+        if head.startswith(bom):
+            return encoding
+    # With no mark, UTF-16 shows in its digits and punctuation: every second byte is zero.
+    even, odd = head[0::2].count(0), head[1::2].count(0)
+    if max(even, odd) > max(len(head) // 10, 4 * min(even, odd)):
+        return "utf-16-le" if odd > even else "utf-16-be"
+    return None
