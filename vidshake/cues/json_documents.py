@@ -107,3 +107,8 @@ def _is_too_deep(value: object) -> bool:
             if isinstance(child, (dict, list))
         ]
     return bool(level)
+
+
+def objects_in(value: object) -> list[dict[str, object]]:
+    """The objects in an array; none if `value` is anything else."""
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []

@@ -5,6 +5,8 @@ import re
 from decimal import Decimal
 from numbers import Real
 
+from vidshake.errors import CueError
+
 _NUMBER = re.compile(r"[+-]?(?:\d++[.,]?\d*+|[.,]\d++)(?:e[+-]?\d++)?", re.IGNORECASE)
 # 1,234.5 and 1.234,5 and 1 234,5: the second mark, or the space, tells what the first one is.
 _GROUPED = re.compile(
@@ -13,6 +15,7 @@ _GROUPED = re.compile(
     r"|(?: \d{3})++,\d++)"
 )
 _GROUP_MARK = re.compile(r"[ \xa0\u202f'\u2019]|[.,](?=\d{3}[.,])")
+_LARGEST_COUNT = 1e18
 _LONGEST_SHOWN = 60
 
 
@@ -32,6 +35,15 @@ def to_number(value: object) -> float | None:
     except (OverflowError, ValueError):
         return None
     return number + 0.0 if math.isfinite(number) else None  # The sum turns -0.0 into 0.0.
+
+
+def required_number(value: object, *, where: str) -> float:
+    """A count of frames or samples in an editor's file."""
+    number = to_number(value)
+    if number is None or abs(number) > _LARGEST_COUNT:
+        found = "nothing" if value is None else shown(value)
+        raise CueError(f"{where}: expected a number, but found {found}. Export the file again.")
+    return number
 
 
 def to_text(number: float) -> str:

@@ -32,6 +32,8 @@ def read_cue_file(path: Path, context: CueContext, feedback: Feedback) -> list[C
     if title:
         count = "1 hit" if len(cues) == 1 else f"{len(cues):,} hits"
         source.remarks.insert(0, f"read as {title}, {count}.")
+    if source.remarks and any(cue.time == 0 for cue in cues):
+        source.remark("One is at the very start; --from 0.01 leaves it out.")
     if source.remarks:
         feedback.note(f"{source.name}: {' '.join(source.remarks)}")
     if not cues:

@@ -83,6 +83,26 @@ def rows_below(
     return rows
 
 
+def unquoted_rows(source: Source, header: Header, *, width: int) -> list[tuple[int, list[str]]]:
+    """As `rows_below` for Adobe's tab-separated files, which quote nothing.
+
+    A quote there is only a character, and a row with fewer than `width` cells goes on in the next
+    line. A file that a spreadsheet has saved again is read as usual.
+    """
+    if header.delimiter != "\t":
+        return rows_below(source, header)
+    rows: list[tuple[int, list[str]]] = []
+    for number, line in filled_lines(source.text):
+        if number > header.line_number:
+            cells = [cell.strip().strip('"') for cell in line.split("\t")]
+            if rows and len(rows[-1][1]) < width and len(cells) < len(header.cells):
+                rows[-1][1].extend(cells[1:])
+            elif len(cells) > 1:
+                rows.append((number, cells))
+                source.check_count(len(rows))
+    return rows
+
+
 def records_below(source: Source, header: Header) -> Iterator[tuple[str, dict[str, str]]]:
     """Each row's origin, and its cells by their headings in lower case."""
     headings = [cell.lower() for cell in header.cells]
@@ -97,4 +117,15 @@ def find_header(source: Source, *headings: str) -> Header | None:
     for row in first_rows(source, 10):
         if set(headings) <= {cell.lower() for cell in row.cells}:
             return row
+    return None
+
+
+def header_above(source: Source, is_first_row: Callable[[list[str]], bool]) -> Header | None:
+    """The header of a table whose headings may be in any language, found by the row below it."""
+    above_by_delimiter: dict[str, Header] = {}
+    for row in first_rows(source, 10):
+        if is_first_row(row.cells):
+            return above_by_delimiter.get(row.delimiter, Header(0, row.delimiter, row.cells))
+        if len(row.cells) > 3 and any(row.cells):
+            above_by_delimiter.setdefault(row.delimiter, row)
     return None

@@ -26,10 +26,18 @@ def parse_rate(value: str | float | Fraction) -> Fraction:
             f"--fps is {shown(value)}, but must be a frame rate from {float(MIN_FPS)} to "
             f"{MAX_FPS}, such as 60, 29.97 or 30000/1001."
         )
-    return exact_rate(rate)
+    return _exact_rate(rate)
 
 
-def exact_rate(rate: Fraction) -> Fraction:
+def stated_rate(value: object, *, where: str) -> Fraction:
+    """The frame rate that an editor's file states."""
+    rate = _to_rate(value)
+    if rate is None or not MIN_FPS <= rate <= MAX_FPS:
+        raise CueError(f"{where}: {shown(value)} is not a frame rate. Export the file again.")
+    return _exact_rate(rate)
+
+
+def _exact_rate(rate: Fraction) -> Fraction:
     """The NTSC rate that `rate` is a rounding of, or else `rate` itself."""
     for base in _NTSC_BASES:
         ntsc = Fraction(base * 1000, 1001)

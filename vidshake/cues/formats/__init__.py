@@ -4,7 +4,30 @@ from collections.abc import Iterable
 from typing import Protocol
 
 from vidshake.cues.cue import Cue
-from vidshake.cues.formats import cue_csv, cue_json, time_list
+from vidshake.cues.formats import (
+    ass,
+    audacity,
+    audition,
+    cue_csv,
+    cue_json,
+    edl,
+    fcpxml,
+    ffmetadata,
+    infowriter,
+    kdenlive,
+    kdenlive_guides,
+    numbered_chapters,
+    otio,
+    premiere_csv,
+    pyscenedetect,
+    reaper_csv,
+    reaper_project,
+    resolve_csv,
+    shotcut,
+    srt_vtt,
+    time_list,
+    xmeml,
+)
 from vidshake.cues.numbers import shown
 from vidshake.cues.source import Source
 from vidshake.cues.tables import filled_lines, is_comment
@@ -23,8 +46,27 @@ class Format(Protocol):
 
 # The first to recognise a file reads it, so those with the surest signs come first.
 FORMATS: tuple[Format, ...] = (
+    reaper_project,
+    ass,
+    ffmetadata,
+    srt_vtt,
+    fcpxml,
+    xmeml,
+    kdenlive,
+    shotcut,
+    otio,
+    kdenlive_guides,
     cue_json,
+    edl,
     cue_csv,
+    numbered_chapters,
+    infowriter,
+    resolve_csv,
+    pyscenedetect,
+    reaper_csv,
+    audition,
+    premiere_csv,
+    audacity,
     time_list,
 )
 
@@ -33,6 +75,11 @@ def format_of(source: Source) -> Format:
     for file_format in FORMATS:
         if file_format.recognises(source):
             return file_format
+    if source.xml is not None:
+        raise CueError(
+            f"{source.name}: this XML ({shown(source.xml.tag)}) is not a format with markers that "
+            "vidshake knows. Export FCPXML, Final Cut Pro 7 XML, or a marker list."
+        )
     lines = (item for item in filled_lines(source.text) if not is_comment(item[1]))
     number, line = next(lines, (1, ""))
     raise CueError(

@@ -68,7 +68,10 @@ def _find_header(source: Source) -> Header | None:
         for candidate in _as_headers(number, line):
             known = [column_of(cell) for cell in candidate.cells]
             rank = (not is_comment(line), len(set(known) - {None}))
-            if "time" in known and rank > best_rank:
+            is_row = any(
+                _LOOKS_LIKE_TIME.fullmatch(cell) for cell in candidate.cells if ":" in cell
+            )
+            if "time" in known and not is_row and rank > best_rank:
                 best, best_rank = candidate, rank
     return best
 

@@ -1,0 +1,51 @@
+"""Audacity's labels: start, end and name, between tabs."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from vidshake.cues.cue import Cue
+from vidshake.cues.markers import marker_cue
+from vidshake.cues.numbers import shown, to_number
+from vidshake.cues.source import Source
+from vidshake.cues.tables import filled_lines, is_comment
+from vidshake.cues.times import parse_time
+from vidshake.errors import CueError
+
+TITLE = "Audacity labels"
+
+_SECONDS = r"(-?\d++(?:[.,]\d++)?)"
+# Tabs turn to spaces when labels are pasted. Audacity's six decimals still tell them then.
+_LABEL = re.compile(rf" *+{_SECONDS}(?: *+\t *+|(?<=[.,]\d{{6}}) ++){_SECONDS}(?:\s(.*))?")
+
+
+def recognises(source: Source) -> bool:
+    matches = [_LABEL.fullmatch(line) for _, line in islice(_label_lines(source), 100)]
+    # Two columns in which the second is ever the smaller are times and strengths.
+    return any(matches[:1]) and all(_length(match) >= 0 for match in matches if match)
+
+
+def read(source: Source) -> Iterator[Cue]:
+    for number, line in _label_lines(source):
+        origin = source.at(number)
+        match = _LABEL.fullmatch(line)
+        if not match:
+            raise CueError(
+                f"{origin}: {shown(line)} is not an Audacity label. "
+                "Write its start, its end and its name, with tabs between."
+            )
+        start = parse_time(match[1], fps=None, where=origin)
+        yield marker_cue(
+            source, start, match[3] or "", origin=origin, length_seconds=_length(match)
+        )
+
+
+def _label_lines(source: Source) -> Iterator[tuple[int, str]]:
+    for number, line in filled_lines(source.text):
+        is_frequency_range = line.lstrip().startswith("\\")
+        if not is_frequency_range and not is_comment(line):
+            yield number, line
+
+
+def _length(label: re.Match[str]) -> float:
+    return (to_number(label[2]) or 0.0) - (to_number(label[1]) or 0.0)

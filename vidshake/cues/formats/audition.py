@@ -1,0 +1,61 @@
+"""Adobe Audition's marker list: name, start, duration, time format, type and description."""
+
+import re
+from collections.abc import Iterator
+
+from vidshake.cues.cue import Cue
+from vidshake.cues.markers import marker_cue
+from vidshake.cues.numbers import required_number, shown
+from vidshake.cues.source import Source
+from vidshake.cues.tables import Header, find_header, header_above, unquoted_rows
+from vidshake.cues.times import parse_time, stated_rate, timecode_seconds
+from vidshake.errors import CueError
+
+TITLE = "Audition markers"
+
+_SAMPLES = re.compile(r"([1-9]\d{3,6}) ?hz")
+_FRAMES = re.compile(r"([\d.,]{1,8}) ?fps(?P<drop> ?\(?(?:drop(?:.frame)?|df)\)?)?(?: .*)?")
+
+
+def recognises(source: Source) -> bool:
+    return _header(source) is not None
+
+
+def read(source: Source) -> Iterator[Cue]:
+    header = _header(source)
+    assert header
+    for number, row in unquoted_rows(source, header, width=2):
+        name, start, length, time_format, _, description = [*row, *[""] * 5][:6]
+        origin = source.at(number)
+        yield marker_cue(
+            source,
+            _seconds(start, time_format, origin),
+            name or description,
+            origin=origin,
+            length_seconds=_seconds(length, time_format, origin) if length else 0.0,
+        )
+
+
+def _header(source: Source) -> Header | None:
+    header = find_header(source, "name", "start", "duration", "time format")
+    # A translated header is known by the row below it.
+    return header or header_above(source, lambda row: len(row) > 4 and _is_known(row[3].lower()))
+
+
+def _is_known(time_format: str) -> bool:
+    is_counted = _SAMPLES.fullmatch(time_format) or _FRAMES.fullmatch(time_format)
+    return time_format == "decimal" or bool(is_counted)
+
+
+def _seconds(text: str, time_format: str, where: str) -> float:
+    if time_format.lower() == "decimal":
+        return parse_time(text, fps=None, where=where)
+    if samples := _SAMPLES.fullmatch(time_format.lower()):
+        return required_number(text, where=where) / int(samples[1])
+    if frames := _FRAMES.fullmatch(time_format.lower()):
+        fps = stated_rate(frames[1], where=where)
+        return timecode_seconds(text, fps=fps, where=where, drop_frame=bool(frames["drop"]))
+    raise CueError(
+        f"{where}: the time format {shown(time_format)} cannot be turned into seconds. "
+        "Set Audition's time display to Decimal, and export the markers again."
+    )

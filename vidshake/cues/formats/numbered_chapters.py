@@ -1,0 +1,28 @@
+"""The chapter list of mkvmerge and Ogg: `CHAPTER01=00:01:30.000`, then `CHAPTER01NAME=...`."""
+
+import re
+from collections.abc import Iterator
+
+from vidshake.cues.cue import Cue
+from vidshake.cues.markers import marker_cue
+from vidshake.cues.source import Source
+from vidshake.cues.tables import filled_lines
+from vidshake.cues.times import parse_time
+
+TITLE = "a numbered chapter list"
+
+_ENTRY = re.compile(r"\s*+CHAPTER(\d++)(NAME)?=(.*)", re.IGNORECASE)
+
+
+def recognises(source: Source) -> bool:
+    return _ENTRY.match(source.head) is not None
+
+
+def read(source: Source) -> Iterator[Cue]:
+    entries = [(n, entry) for n, line in filled_lines(source.text) if (entry := _ENTRY.match(line))]
+    names = {entry[1]: entry[3] for _, entry in entries if entry[2]}
+    for number, entry in entries:
+        if not entry[2]:
+            origin = source.at(number)
+            seconds = parse_time(entry[3], fps=None, where=origin)
+            yield marker_cue(source, seconds, names.get(entry[1], ""), origin=origin)

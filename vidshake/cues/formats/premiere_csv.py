@@ -1,0 +1,57 @@
+"""Premiere Pro's marker list: name, description, in, out, duration and type, in any language."""
+
+import re
+from collections.abc import Iterator
+
+from vidshake.cues.cue import Cue
+from vidshake.cues.markers import marker_cue
+from vidshake.cues.numbers import shown
+from vidshake.cues.source import Source
+from vidshake.cues.tables import Header, find_header, header_above, unquoted_rows
+from vidshake.cues.timelines import TimecodeMarker, assumed_rate, length_frames, timecode_cues
+from vidshake.cues.times import TIMECODE, frame_seconds
+from vidshake.errors import CueError
+
+TITLE = "Premiere Pro markers"
+
+_FRAME_COUNT = re.compile(r"\d{1,12}")
+
+
+def recognises(source: Source) -> bool:
+    return _header(source) is not None
+
+
+def read(source: Source) -> Iterator[Cue]:
+    header = _header(source)
+    assert header
+    rows = [
+        (source.at(number), [*row, *[""] * 4][:5])
+        for number, row in unquoted_rows(source, header, width=3)
+        if row != header.cells or not header.line_number
+    ]
+    # The columns follow the timeline's time display, which may be set to frames.
+    if rows and all(_FRAME_COUNT.fullmatch(row[2]) for _, row in rows):
+        fps = assumed_rate(source)
+        for origin, (name, description, frame, _, _) in rows:
+            seconds = frame_seconds(int(frame), fps)
+            yield marker_cue(source, seconds, name or description, origin=origin)
+        return
+    markers = [_marker(source, origin, row) for origin, row in rows]
+    yield from timecode_cues(source, markers, usually_starts_at_one_hour=False)
+
+
+def _header(source: Source) -> Header | None:
+    return find_header(source, "marker name", "in", "out") or header_above(
+        source, lambda row: len(row) > 4 and all(map(TIMECODE.fullmatch, row[2:5]))
+    )
+
+
+def _marker(source: Source, origin: str, row: list[str]) -> TimecodeMarker:
+    name, description, start, _, length = row
+    if not TIMECODE.fullmatch(start):
+        raise CueError(
+            f"{origin}: the third column, In, is {shown(start)}, which is not a timecode. "
+            "Set the timeline's display to timecode, not audio time units, and export again."
+        )
+    frames = length_frames(source, length)
+    return TimecodeMarker(origin, start, name or description, length_frames=frames)

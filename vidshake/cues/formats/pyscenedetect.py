@@ -1,0 +1,26 @@
+"""PySceneDetect's list of scenes."""
+
+from collections.abc import Iterator
+
+from vidshake.cues.cue import Cue
+from vidshake.cues.markers import marker_cue
+from vidshake.cues.source import Source
+from vidshake.cues.tables import find_header, records_below
+from vidshake.cues.times import parse_time
+
+TITLE = "PySceneDetect scenes"
+
+# Not Start Frame, which counts from 0 in old files and from 1 in new ones.
+_START = "start time (seconds)"
+
+
+def recognises(source: Source) -> bool:
+    return find_header(source, "scene number", _START) is not None
+
+
+def read(source: Source) -> Iterator[Cue]:
+    header = find_header(source, "scene number", _START)
+    assert header
+    for origin, row in records_below(source, header):
+        seconds = parse_time(row[_START], fps=None, where=origin)
+        yield marker_cue(source, seconds, f"Scene {row['scene number']}", origin=origin)

@@ -1,0 +1,53 @@
+"""The list that REAPER's Region/Marker Manager exports. Its times follow the project's ruler."""
+
+import re
+from collections.abc import Iterator
+
+from vidshake.cues.cue import Cue
+from vidshake.cues.markers import marker_cue
+from vidshake.cues.source import Source
+from vidshake.cues.tables import find_header, records_below
+from vidshake.cues.timelines import assumed_rate
+from vidshake.cues.times import TIMECODE, parse_time
+from vidshake.errors import CueError
+
+TITLE = "REAPER markers and regions"
+
+_HEADINGS = ("#", "name", "start")
+_MEASURES = re.compile(r"-?\d++\.\d++\.\d++")
+_REMEDY = "Set REAPER's ruler to Seconds and export again, or give the .RPP project instead."
+
+
+def recognises(source: Source) -> bool:
+    return find_header(source, *_HEADINGS) is not None
+
+
+def read(source: Source) -> Iterator[Cue]:
+    header = find_header(source, *_HEADINGS)
+    assert header
+    rows = list(records_below(source, header))
+    starts = [row["start"] for _, row in rows]
+    if all(map(str.isdigit, starts)) and any(start.strip("0") for start in starts):
+        raise CueError(
+            f"{source.name}: every Start is a whole number, so it may count samples, frames or "
+            f"seconds. {_REMEDY}"
+        )
+    for origin, row in rows:
+        start = _seconds(source, row["start"], origin)
+        end = _seconds(source, row["end"], origin) if row.get("end") else start
+        color = row.get("color", "").removeprefix("#")
+        yield marker_cue(
+            source,
+            start,
+            row["name"],
+            origin=origin,
+            color=f"#{color:0>6}" if color else "",
+            length_seconds=end - start,
+        )
+
+
+def _seconds(source: Source, text: str, where: str) -> float:
+    if _MEASURES.fullmatch(text):
+        raise CueError(f"{where}: {text[:40]} is in measures and beats, with no tempo. {_REMEDY}")
+    fps = assumed_rate(source) if TIMECODE.fullmatch(text) else None
+    return parse_time(text, fps=fps, where=where)

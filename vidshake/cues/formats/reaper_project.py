@@ -1,0 +1,43 @@
+"""A REAPER project (.RPP), whose markers are always in seconds."""
+
+import re
+from collections.abc import Iterator
+
+from vidshake.cues.cue import Cue
+from vidshake.cues.markers import marker_cue
+from vidshake.cues.source import Source
+from vidshake.cues.tables import filled_lines
+from vidshake.cues.times import parse_time
+
+TITLE = "a REAPER project"
+
+# A name is quoted with whichever of three marks it does not hold.
+_MARKER = re.compile(
+    r"""\s*+MARKER\s++(?P<id>\S++)\s++(?P<time>\S++)\s*+
+    (?:(?P<quote>["'`])(?P<quoted>.*?)(?P=quote)|(?P<word>\S*+))\s*+(?P<flags>\d{0,9})""",
+    re.VERBOSE,
+)
+_REGION_FLAG = 1
+
+
+def recognises(source: Source) -> bool:
+    return source.head.startswith("<REAPER_PROJECT")
+
+
+def read(source: Source) -> Iterator[Cue]:
+    open_regions: dict[str, tuple[float, str, str]] = {}
+    for number, line in filled_lines(source.text):
+        if not (marker := _MARKER.match(line)):
+            continue
+        origin = source.at(number)
+        seconds = parse_time(marker["time"], fps=None, where=origin)
+        name = marker["quoted"] or marker["word"] or ""
+        if not int(marker["flags"] or 0) & _REGION_FLAG:
+            yield marker_cue(source, seconds, name, origin=origin)
+        elif marker["id"] not in open_regions:
+            open_regions[marker["id"]] = seconds, name, origin
+        else:  # A region's second line is its end.
+            start, name, origin = open_regions.pop(marker["id"])
+            yield marker_cue(source, start, name, origin=origin, length_seconds=seconds - start)
+    for start, name, origin in open_regions.values():
+        yield marker_cue(source, start, name, origin=origin)

@@ -1,0 +1,35 @@
+"""The timeline markers of a Shotcut project."""
+
+from collections.abc import Iterator
+
+from vidshake.cues.cue import Cue
+from vidshake.cues.markers import marker_cue
+from vidshake.cues.mlt_projects import frame_at, project_rate, properties_of
+from vidshake.cues.source import Source
+from vidshake.cues.times import frame_seconds
+
+TITLE = "a Shotcut project"
+
+
+def recognises(source: Source) -> bool:
+    return source.xml is not None and source.xml.tag == "mlt"
+
+
+def read(source: Source) -> Iterator[Cue]:
+    assert source.xml is not None
+    markers = source.xml.findall("*/properties[@name='shotcut:markers']/properties")
+    if not markers:
+        return
+    fps = project_rate(source, source.xml)
+    for number, marker in enumerate(map(properties_of, markers), 1):
+        origin = f"{source.name}, marker {number}"
+        start = frame_at(marker.get("start", ""), fps=fps, where=origin)
+        end = frame_at(marker["end"], fps=fps, where=origin) if marker.get("end") else start
+        yield marker_cue(
+            source,
+            frame_seconds(start, fps),
+            marker.get("text", ""),
+            origin=origin,
+            color=marker.get("color", ""),
+            length_seconds=frame_seconds(end - start, fps),
+        )

@@ -1,0 +1,119 @@
+"""Final Cut Pro 7 XML, which Premiere and Resolve also write: a sequence's markers, or else
+those on its clips."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import TYPE_CHECKING
+
+from vidshake.cues.cue import Cue
+from vidshake.cues.markers import marker_cue
+from vidshake.cues.numbers import required_number, to_number
+from vidshake.cues.source import Source
+from vidshake.cues.timelines import assumed_rate, first_timeline, timeline_or_clip_markers
+from vidshake.cues.times import frame_seconds, stated_rate
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
+
+TITLE = "Final Cut Pro 7 XML"
+
+_IN_TRANSITION = -1
+
+
+def recognises(source: Source) -> bool:
+    return source.xml is not None and source.xml.tag == "xmeml"
+
+
+def read(source: Source) -> list[Cue]:
+    assert source.xml is not None
+    # With no sequence, the file holds clips from the browser, which are marked the same way.
+    timelines = [*_outermost(source.xml, "sequence")] or [*_outermost(source.xml, "clip")]
+    nested_ids = {item.get("id") for item in source.xml.iterfind(".//clipitem/sequence")} - {None}
+    timelines.sort(key=lambda timeline: timeline.get("id") in nested_ids)
+    return first_timeline(source, [(t.findtext("name", ""), _cues(source, t)) for t in timelines])
+
+
+def _outermost(parent: "Element", tag: str) -> Iterator["Element"]:
+    for child in parent:
+        if child.tag == tag:
+            yield child
+        elif child.tag in ("project", "bin", "children"):
+            yield from _outermost(child, tag)
+
+
+def _cues(source: Source, timeline: "Element") -> list[Cue]:
+    if timeline.find(".//marker") is None:
+        return []
+    fps = _rate(source, timeline) or assumed_rate(source)
+    on_timeline = [
+        _cue(source, marker, frame_seconds(_frame(source, marker, "in"), fps), fps)
+        for marker in timeline.findall("marker")
+    ]
+    tracks = timeline.iterfind("media/*/track")
+    on_clips = [cue for track in tracks for cue in _clip_markers(source, track, fps)]
+    return timeline_or_clip_markers(source, on_timeline, on_clips)
+
+
+def _clip_markers(source: Source, track: "Element", timeline_fps: Fraction) -> Iterator[Cue]:
+    transition = None
+    for item in track:
+        if item.tag == "transitionitem":
+            transition = item
+        if item.tag != "clipitem" or item.find("marker") is None or item.find("start") is None:
+            continue
+        if _is_retimed(item):
+            source.warn("markers on a clip whose speed was changed are left out.")
+            continue
+        start = _frame(source, item, "start")
+        if start == _IN_TRANSITION and transition is not None:
+            start = _frame(source, transition, "start")
+        fps = _rate(source, item) or timeline_fps
+        first, stop = _frame(source, item, "in"), _frame(source, item, "out")
+        for marker in item.findall("marker"):
+            frame = _frame(source, marker, "in")
+            seconds = frame_seconds(start, timeline_fps) + frame_seconds(frame - first, fps)
+            if first <= frame < stop and seconds >= 0:
+                yield _cue(source, marker, seconds, fps)
+
+
+def _is_retimed(clip: "Element") -> bool:
+    settings = clip.iterfind("filter/effect[effectid='timeremap']/parameter")
+    values = {item.findtext("parameterid"): item.findtext("value", "") for item in settings}
+    return to_number(values.get("speed", 100)) != 100 or values.get("reverse", "").upper() == "TRUE"
+
+
+def _cue(source: Source, marker: "Element", seconds: float, fps: Fraction) -> Cue:
+    first = _frame(source, marker, "in")
+    frames = (to_number(marker.findtext("out")) or 0) - first
+    return marker_cue(
+        source,
+        seconds,
+        marker.findtext("name", "").strip() or marker.findtext("comment", ""),
+        origin=f"{source.name}, the marker at frame {first:.0f}",
+        color=_color(marker),
+        length_seconds=frame_seconds(frames, fps) if frames > 1 else 0.0,
+    )
+
+
+def _color(marker: "Element") -> str:
+    if abgr := to_number(marker.findtext("pproColor")):
+        levels = [int(abgr) >> shift for shift in (0, 8, 16)]
+    elif marker.find("color/red") is not None:
+        names = ("red", "green", "blue")
+        levels = [int(to_number(marker.findtext(f"color/{name}")) or 0) for name in names]
+    else:
+        return ""
+    return "#" + bytes(level & 0xFF for level in levels).hex()
+
+
+def _rate(source: Source, item: "Element") -> Fraction | None:
+    timebase = item.findtext("rate/timebase")
+    if timebase is None:
+        return None
+    rate = stated_rate(timebase, where=f"{source.name}, timebase")
+    is_ntsc = item.findtext("rate/ntsc", "").strip().upper() == "TRUE"
+    return rate * Fraction(1000, 1001) if is_ntsc and rate.denominator == 1 else rate
+
+
+def _frame(source: Source, item: "Element", tag: str) -> float:
+    return required_number(item.findtext(tag), where=f"{source.name}, <{tag}> of a <{item.tag}>")
