@@ -52,8 +52,12 @@ def read_stream(stream: BinaryIO, *, name: str, error: type[UsageError], max_byt
         limit = f"{max_bytes / 2**20:g} MiB" if max_bytes >= 2**20 else f"{max_bytes:,} bytes"
         raise error(f"{name}: is larger than the limit of {limit}. Is it the right file?")
     text = _decode(data)
-    if _NEVER_IN_TEXT.search(text):
-        raise error(f"{name}: is not a text file. Is it the right file?")
+    if found := _NEVER_IN_TEXT.search(text):
+        line = text.count("\n", 0, found.start()) + 1
+        raise error(
+            f"{name}: is not a text file (line {line} holds the byte {ord(found[0]):#04x}). "
+            "Is it the right file?"
+        )
     # Files that were joined end to end have a byte order mark in the middle too.
     return _LINE_ENDING.sub("\n", text.replace("\ufeff", ""))
 

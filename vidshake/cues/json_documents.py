@@ -9,6 +9,7 @@ from vidshake.cues.numbers import shown
 from vidshake.errors import CueError
 
 MAX_JSON_DEPTH = 100
+MAX_JSON_VALUES = 5_000_000
 
 _STRING = r'"(?:[^"\\\n]|\\.)*+"?'
 _STRING_OR_COMMENT = re.compile(rf"{_STRING}|(?://|#)[^\n]*+|/\*[\s\S]*?(?:\*/|\Z)")
@@ -42,6 +43,11 @@ class JsonDocument:
 
 
 def parse_json(text: str, name: str) -> JsonDocument:
+    if text.count(",") > MAX_JSON_VALUES:
+        raise CueError(
+            f"{name}: the JSON has more than the limit of {MAX_JSON_VALUES:,} values. "
+            "Is it the right file?"
+        )
     too_deep = CueError(
         f"{name}: the JSON nests deeper than the limit of {MAX_JSON_DEPTH} levels. "
         "Is it the right file?"

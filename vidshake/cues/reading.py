@@ -1,5 +1,6 @@
 """Reads cues from a file of any format."""
 
+import re
 import sys
 from pathlib import Path
 
@@ -14,6 +15,9 @@ from vidshake.textfiles import SNIFF_BYTES, is_unknown_binary, read_stream, read
 __all__ = ["MAX_FILE_BYTES", "CueContext", "read_cue_file"]
 
 MAX_FILE_BYTES = 64 * 2**20
+MAX_LINES = 5_000_000
+
+_CODE_FENCE = re.compile(r"^```\w*+$", re.MULTILINE)  # Comes along when cues are pasted.
 
 
 def read_cue_file(path: Path, context: CueContext, feedback: Feedback) -> list[Cue]:
@@ -55,11 +59,18 @@ def _read(source: Source) -> tuple[str | None, list[Cue]]:
 
 def _text_source(path: Path, context: CueContext, feedback: Feedback) -> Source:
     if path == Path("-"):
-        return Source("standard input", Path(), _standard_input(), context, feedback)
-    if _is_file(path / "Info.fcpxml"):  # Final Cut exports a folder, NAME.fcpxmld.
-        path /= "Info.fcpxml"
-    text = read_text(path, error=CueError, max_bytes=MAX_FILE_BYTES)
-    return Source(str(path), path.parent, text, context, feedback)
+        name, text = "standard input", _standard_input()
+    else:
+        if _is_file(path / "Info.fcpxml"):  # Final Cut exports a folder, NAME.fcpxmld.
+            path /= "Info.fcpxml"
+        name, text = str(path), read_text(path, error=CueError, max_bytes=MAX_FILE_BYTES)
+    if text.count("\n") > MAX_LINES:
+        raise CueError(
+            f"{name}: has more than the limit of {MAX_LINES:,} lines. Is it the right file?"
+        )
+    if text.lstrip().startswith("```"):
+        text = _CODE_FENCE.sub("", text)
+    return Source(name, path.parent, text, context, feedback)
 
 
 def _standard_input() -> str:

@@ -2,8 +2,8 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from vidshake.cues.source import Source
@@ -12,6 +12,7 @@ from vidshake.errors import CueError
 DELIMITERS = (",", ";", "\t", "|")
 HEADER_WITHIN_LINES = 100
 
+_LINE = re.compile(r"(.*+)\n?")
 _FILLED_LINE = re.compile(r"^[^\S\n]*+\S[^\n]*+", re.MULTILINE)
 _LONGEST_HEADER = 8192
 
@@ -21,6 +22,7 @@ class Header:
     line_number: int
     delimiter: str
     cells: list[str]
+    is_translated: bool = False
 
 
 def filled_lines(text: str) -> Iterator[tuple[int, str]]:
@@ -57,7 +59,9 @@ def rows_below(
 
     def lines() -> Iterator[str]:
         nonlocal first_line
-        below = islice(source.text.split("\n"), header.line_number, None)
+        below = islice(
+            (match[1] for match in _LINE.finditer(source.text)), header.line_number, None
+        )
         for number, line in enumerate(below, header.line_number + 1):
             if not first_line:
                 if not line or (skip and skip(line)):
@@ -100,7 +104,16 @@ def unquoted_rows(source: Source, header: Header, *, width: int) -> list[tuple[i
             elif len(cells) > 1:
                 rows.append((number, cells))
                 source.check_count(len(rows))
+            elif re.search(r"\d[:;]\d\d", line):  # Other lone cells are the rest of a description.
+                raise CueError(f"{source.at(number)}: this row has no tabs between its cells.")
     return rows
+
+
+def cells_under(headings: Sequence[str], header: Header, row: list[str]) -> list[str]:
+    """A row's cells in the order of `headings`; as they stand where the header is translated."""
+    found = headings if header.is_translated else [cell.lower() for cell in header.cells]
+    cells = dict(zip(found, row, strict=False))
+    return [cells.get(heading, "") for heading in headings]
 
 
 def records_below(source: Source, header: Header) -> Iterator[tuple[str, dict[str, str]]]:
@@ -125,7 +138,8 @@ def header_above(source: Source, is_first_row: Callable[[list[str]], bool]) -> H
     above_by_delimiter: dict[str, Header] = {}
     for row in first_rows(source, 10):
         if is_first_row(row.cells):
-            return above_by_delimiter.get(row.delimiter, Header(0, row.delimiter, row.cells))
+            missing = replace(row, line_number=0)
+            return replace(above_by_delimiter.get(row.delimiter, missing), is_translated=True)
         if len(row.cells) > 3 and any(row.cells):
             above_by_delimiter.setdefault(row.delimiter, row)
     return None

@@ -14,7 +14,7 @@ from vidshake.errors import CueError
 
 TITLE = "Audacity labels"
 
-_SECONDS = r"(-?\d++(?:[.,]\d++)?)"
+_SECONDS = r'"?(-?\d++(?:[.,]\d++)?)"?'
 # Tabs turn to spaces when labels are pasted. Audacity's six decimals still tell them then.
 _LABEL = re.compile(rf" *+{_SECONDS}(?: *+\t *+|(?<=[.,]\d{{6}}) ++){_SECONDS}(?:\s(.*))?")
 
@@ -22,7 +22,8 @@ _LABEL = re.compile(rf" *+{_SECONDS}(?: *+\t *+|(?<=[.,]\d{{6}}) ++){_SECONDS}(?
 def recognises(source: Source) -> bool:
     matches = [_LABEL.fullmatch(line) for _, line in islice(_label_lines(source), 100)]
     # Two columns in which the second is ever the smaller are times and strengths.
-    return any(matches[:1]) and all(_length(match) >= 0 for match in matches if match)
+    lengths = [_length(match) for match in matches if match]
+    return 2 * len(lengths) > len(matches) and min(lengths) >= 0
 
 
 def read(source: Source) -> Iterator[Cue]:
@@ -42,7 +43,7 @@ def read(source: Source) -> Iterator[Cue]:
 
 def _label_lines(source: Source) -> Iterator[tuple[int, str]]:
     for number, line in filled_lines(source.text):
-        is_frequency_range = line.lstrip().startswith("\\")
+        is_frequency_range = line.lstrip(' "').startswith("\\")
         if not is_frequency_range and not is_comment(line):
             yield number, line
 

@@ -7,12 +7,13 @@ from vidshake.cues.cue import Cue
 from vidshake.cues.markers import marker_cue
 from vidshake.cues.numbers import required_number, shown
 from vidshake.cues.source import Source
-from vidshake.cues.tables import Header, find_header, header_above, unquoted_rows
+from vidshake.cues.tables import Header, cells_under, find_header, header_above, unquoted_rows
 from vidshake.cues.times import parse_time, stated_rate, timecode_seconds
 from vidshake.errors import CueError
 
 TITLE = "Audition markers"
 
+_HEADINGS = ("name", "start", "duration", "time format", "type", "description")
 _SAMPLES = re.compile(r"([1-9]\d{3,6}) ?hz")
 _FRAMES = re.compile(r"([\d.,]{1,8}) ?fps(?P<drop> ?\(?(?:drop(?:.frame)?|df)\)?)?(?: .*)?")
 
@@ -25,7 +26,7 @@ def read(source: Source) -> Iterator[Cue]:
     header = _header(source)
     assert header
     for number, row in unquoted_rows(source, header, width=2):
-        name, start, length, time_format, _, description = [*row, *[""] * 5][:6]
+        name, start, length, time_format, _, description = cells_under(_HEADINGS, header, row)
         origin = source.at(number)
         yield marker_cue(
             source,
@@ -37,7 +38,7 @@ def read(source: Source) -> Iterator[Cue]:
 
 
 def _header(source: Source) -> Header | None:
-    header = find_header(source, "name", "start", "duration", "time format")
+    header = find_header(source, "start", "time format")
     # A translated header is known by the row below it.
     return header or header_above(source, lambda row: len(row) > 4 and _is_known(row[3].lower()))
 

@@ -124,7 +124,7 @@ def _cells(
     for name, cell in zip(columns, row, strict=False):
         if not cell or not name:
             continue
-        if name in ("label", "color"):
+        if name in ("label", "color") or (name == "preset" and cell.lower().endswith(".toml")):
             cells[name] = unguarded(cell)
         elif ("#" in cell or "//" in cell) and (comment := _COMMENT_IN_CELL.search(cell)):
             if value := cell[: comment.start()].strip():

@@ -7,13 +7,14 @@ from vidshake.cues.cue import Cue
 from vidshake.cues.markers import marker_cue
 from vidshake.cues.numbers import shown
 from vidshake.cues.source import Source
-from vidshake.cues.tables import Header, find_header, header_above, unquoted_rows
+from vidshake.cues.tables import Header, cells_under, find_header, header_above, unquoted_rows
 from vidshake.cues.timelines import TimecodeMarker, assumed_rate, length_frames, timecode_cues
 from vidshake.cues.times import TIMECODE, frame_seconds
 from vidshake.errors import CueError
 
 TITLE = "Premiere Pro markers"
 
+_HEADINGS = ("marker name", "description", "in", "out", "duration")
 _FRAME_COUNT = re.compile(r"\d{1,12}")
 
 
@@ -25,7 +26,7 @@ def read(source: Source) -> Iterator[Cue]:
     header = _header(source)
     assert header
     rows = [
-        (source.at(number), [*row, *[""] * 4][:5])
+        (source.at(number), cells_under(_HEADINGS, header, row))
         for number, row in unquoted_rows(source, header, width=3)
         if row != header.cells or not header.line_number
     ]
@@ -50,7 +51,7 @@ def _marker(source: Source, origin: str, row: list[str]) -> TimecodeMarker:
     name, description, start, _, length = row
     if not TIMECODE.fullmatch(start):
         raise CueError(
-            f"{origin}: the third column, In, is {shown(start)}, which is not a timecode. "
+            f"{origin}: In is {shown(start)}, which is not a timecode. "
             "Set the timeline's display to timecode, not audio time units, and export again."
         )
     frames = length_frames(source, length)

@@ -14,6 +14,7 @@ from vidshake.errors import CueError
 TITLE = "REAPER markers and regions"
 
 _HEADINGS = ("#", "name", "start")
+_ID = re.compile(r"[MR]?\d*+", re.IGNORECASE)
 _MEASURES = re.compile(r"-?\d++\.\d++\.\d++")
 _REMEDY = "Set REAPER's ruler to Seconds and export again, or give the .RPP project instead."
 
@@ -33,6 +34,8 @@ def read(source: Source) -> Iterator[Cue]:
             f"seconds. {_REMEDY}"
         )
     for origin, row in rows:
+        if not _ID.fullmatch(row["#"]):
+            raise CueError(f"{origin}: is neither a marker (M1) nor a region (R1). Remove it.")
         start = _seconds(source, row["start"], origin)
         end = _seconds(source, row["end"], origin) if row.get("end") else start
         color = row.get("color", "").removeprefix("#")

@@ -10,7 +10,7 @@ from vidshake.cues.times import parse_time
 
 TITLE = "SRT or WebVTT subtitles"
 
-_START = re.compile(r"WEBVTT|(?:[^\n]*+\n\s*+)?\d++:[\d:.,]++[ \t]*+-->")
+_START = re.compile(r'WEBVTT|(?:[^"\n]*+\n){0,20}?[ \t]*+\d++:[\d:.,]++[ \t]*+-->')
 _TIMING = re.compile(r"^[ \t]*+(-?\d\S*?)[ \t]*+-->[ \t]*+-?\d.*+", re.MULTILINE)
 _TEXT = re.compile(r"(?:\n(?![ \t]*+(?:\n|\Z))(?!(?:\d++[ \t]*+\n)?[ \t]*+\d[\d:.,]*+ *+-->).*+)*+")
 _TAG = re.compile(r"</?\w[^<>]*+>|\{\\[^{}]*+\}")

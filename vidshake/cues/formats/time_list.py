@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
+from typing import NamedTuple
 
 from vidshake.cues.columns import column_of
 from vidshake.cues.cue import Cue
 from vidshake.cues.decimals import check_decimal_marks
-from vidshake.cues.fields import parse_strength
+from vidshake.cues.fields import MAX_CUES, parse_strength
 from vidshake.cues.markers import marker_cue
 from vidshake.cues.numbers import shown
 from vidshake.cues.source import Source
@@ -19,26 +20,42 @@ from vidshake.errors import CueError
 TITLE = None
 
 _DASHES = r"\-\u2013\u2014"
-_CLOCK = r"\d++(?::\d\d?){1,3}+(?:[.,]\d++)?+"
+_CLOCK = r"\d{1,9}+(?::\d\d?){1,3}+(?:[.,]\d++)?+"
 _TIME_FIRST = re.compile(
-    rf"""(?:[{_DASHES}*\u2022]\s++|\d++[.)]\s++(?={_CLOCK}))?+ [\[("]?+
-    (?P<time> [+\-\u2212]?+ (?: \d++(?:[:;]\d++){{3}} | {_CLOCK}
-        | (?:\d++(?:[.,]\d++)*+|[.,]\d++)(?:e[+-]?\d++)?+ (?:\ ?(?:f|ms|s|sec|seconds)\b)?
-        | (?:nan|inf|infinity)$ ))
-    [\])"]?+ (?:\s*+@(?P<strength>\s*+[^\s;]++))?+
-    (?:$|(?:[\s,;|]|[{_DASHES}:](?!\d)|[{_DASHES}](?={_CLOCK}))++(?P<name>.*))""",
+    rf"""
+    (?: [{_DASHES}*\u2022]\s++ | \d++[.)]\s++(?={_CLOCK}) )?+ [\[("]?+   # A bullet, a bracket.
+    (?P<time> [+\-\u2212]?+ (?:
+        \d++(?:[:;]\d++){{3}}
+        | {_CLOCK}
+        | (?: \d++(?:[.,]\d++)*+ | [.,]\d++ ) (?:e[+-]?\d++)?+ (?:\ ?(?:f|ms|s|secs?|seconds)\b)?
+        | (?:nan|inf|infinity)$                                          # To be refused by name.
+    ))
+    [\])"]?+
+    (?: \s*+ @ (?P<strength> \s*+[^\s;]++ ))?+
+    (?: \s*+[{_DASHES}]\s*+ {_CLOCK} )?+                                 # The end of a range.
+    (?: $ | (?: [\s,;|] | [{_DASHES}:](?!\d) )++ (?P<name>.*) )
+    """,
     re.VERBOSE | re.IGNORECASE,
 )
 _TIME_LAST = re.compile(rf"[\s\[(]({_CLOCK})[\])]?$")
-_RANGE_END = re.compile(rf"{_CLOCK}[\s,;|:{_DASHES}]*+")
-_MORE_NUMBERS = re.compile(r"[+-]?[\d.]++%?(?:$|\s*+[,;\t]|\s++[\d.]++(?:\s|$))")
+_MORE_NUMBERS = re.compile(r'"?[+-]?[\d.]++%?"?(?:$|\s*+[,;\t]|\s++[\d.]++(?:\s|$))')
+_NUMBERS_IN_A_ROW = re.compile(r"[.,]\d++,")
 _TRAILING_COMMENT = re.compile(r"\s(?:#\s|//)")
+_DATE = re.compile(r"\d[-/.]\d\d?[-/.]\d\d")
+_HEADINGS = re.compile(r"[^\s,;]++(?:[,;\t][^\s,;]++)++")
+_OTHER_UNIT = re.compile(r"(?<![a-z])(?:frames?|ms|millis[a-z]*+|minutes|samples)(?![a-z])")
+
+
+class _Entry(NamedTuple):
+    time: str
+    strength: str
+    name: str
 
 
 def recognises(source: Source) -> bool:
     lines = [line for _, line in islice(_lines(source), HEADER_WITHIN_LINES)]
     for line in lines:
-        if _parts(line):
+        if _time_first(line) or _time_last(line):
             return True
         if _is_table_header(line):
             return False
@@ -46,87 +63,88 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[Cue]:
-    source.check_count(sum(1 for _ in _lines(source)) - HEADER_WITHIN_LINES)
-    entries: list[tuple[int, str, str, str]] = []
-    prose: list[tuple[int, str]] = []
-    for number, line in _lines(source):
-        if parts := _parts(line):
-            entries.append((number, *parts))
-        else:
-            prose.append((number, line))
-    is_chapters = any(name and ":" in time for _, time, _, name in entries)
+    lines = dict(islice(_lines(source), MAX_CUES + HEADER_WITHIN_LINES + 1))
+    source.check_count(len(lines) - HEADER_WITHIN_LINES)
+    entries = {number: entry for number, line in lines.items() if (entry := _time_first(line))}
+    if 2 * len(entries) <= len(lines):  # Perhaps the names come first: "Boss 1:30".
+        named = {number: entry for number, line in lines.items() if (entry := _time_last(line))}
+        entries = max(entries, named, key=len)
+    is_chapters = any(entry.name and ":" in entry.time for entry in entries.values())
     if is_chapters:
         source.remark("read as a list of chapters, each a hit at its start.")
-    _check_prose(
-        source, prose, first_entry=entries[0][0] if entries else 0, is_chapters=is_chapters
-    )
-    check_decimal_marks(source, [(number, time) for number, time, _, _ in entries])
-    for number, time, strength, name in entries:
-        origin = source.at(number)
-        if is_chapters and ":" not in time and name:
-            source.feedback.warn(f"{origin}: {time} is read as seconds; other lines have m:ss.")
-        yield _cue(source, origin, time, strength, name)
+    prose = {number: line for number, line in lines.items() if number not in entries}
+    _check_prose(source, prose, first_entry=min(entries, default=0), is_chapters=is_chapters)
+    check_decimal_marks(source, [(number, entry.time) for number, entry in entries.items()])
+    for number, entry in entries.items():
+        if is_chapters and entry.name and entry.time.isdigit():
+            source.warn("some lines start with a plain number, which is read as seconds.")
+        yield _cue(source, source.at(number), entry)
 
 
 def _lines(source: Source) -> Iterator[tuple[int, str]]:
     for number, line in filled_lines(source.text):
         if line[0].isdigit() or (line.strip(' \t,;"-=') and not is_comment(line)):
-            yield number, line.strip()
+            comment = _TRAILING_COMMENT.search(line)
+            yield number, (line[: comment.start()] if comment else line).strip()
 
 
-def _parts(line: str) -> tuple[str, str, str] | None:
-    """A line's time, strength and name."""
-    if comment := _TRAILING_COMMENT.search(line):
-        line = line[: comment.start()].rstrip()
-    if match := _TIME_FIRST.fullmatch(line):
-        name = match["name"] or ""
-        if ":" in match["time"] and (end := _RANGE_END.match(name)):
-            is_range = re.search(f"[{_DASHES}]", line[match.end("time") : match.start("name")])
-            name = name[end.end() :] if is_range else name
-        return match["time"], (match["strength"] or "").rstrip(","), name
-    if (match := _TIME_LAST.search(line)) and not re.search(r"\d[-/.]\d++[-/.]\d", line):
-        return match[1], "", line[: match.start()].rstrip(" \t-\u2013\u2014:|,;")
-    return None
+def _time_first(line: str) -> _Entry | None:
+    match = _TIME_FIRST.fullmatch(line)
+    if not match or "-->" in line or _DATE.match(line, 1) or _DATE.match(line):
+        return None
+    return _Entry(match["time"], (match["strength"] or "").rstrip(","), match["name"] or "")
+
+
+def _time_last(line: str) -> _Entry | None:
+    match = _TIME_LAST.search(line)
+    if not match or "-->" in line or _DATE.search(line):
+        return None
+    return _Entry(match[1], "", line[: match.start()].rstrip(" \t-\u2013\u2014:|,;"))
 
 
 def _is_table_header(line: str) -> bool:
-    """A header with no `time` column: its rows must not pass for times with names."""
+    """A header with no `time` column. The rows below it must not pass for seconds."""
+    if len(line.split()) < 4 and _OTHER_UNIT.search(line.lower()):
+        return True
     cells = re.split(r"[,;\t]", line[:1000].rstrip(",;"))
-    has_unit = re.search(
-        r"\b(?:frames?|ms|millis\w*|minutes?|samples?)\b", line.lower().replace("_", " ")
-    )
-    return bool(has_unit and len(line.split()) < 4) or (
-        len(cells) > 1 and any(map(column_of, cells))
-    )
+    return any(map(column_of, cells)) or bool(_HEADINGS.fullmatch(line))
 
 
 def _check_prose(
-    source: Source, prose: list[tuple[int, str]], *, first_entry: int, is_chapters: bool
+    source: Source, prose: dict[int, str], *, first_entry: int, is_chapters: bool
 ) -> None:
     """A title may stand above a list, and a description around chapters. The rest is a slip."""
-    for number, line in prose:
-        may_be_time = re.match(r"[+-]?[\d.:]", line) and not re.search(
-            r"\d[-/.]\d++[-/.]\d{2}", line
-        )
-        if may_be_time or (number > first_entry and not is_chapters):
-            parse_time(line, fps=source.context.fps, where=source.at(number))
-            raise CueError(f"{source.at(number)}: write {shown(line)} as plain seconds.")
+    for number, line in prose.items():
+        is_above = number < first_entry
+        is_mistyped = re.match(r"[+-]?\.?\d", line) and not (is_above and _DATE.search(line))
+        if is_mistyped or not (is_above or is_chapters):
+            raise CueError(
+                f"{source.at(number)}: {shown(line)} does not start with a time, such as 12.4 or "
+                "1:30. Mend it, or start it with # to leave it out."
+            )
     if prose:
-        number, line = prose[0]
+        number = min(prose)
         more = f" and {len(prose) - 1} more" if len(prose) > 1 else ""
-        source.remark(f"Line {number} ({shown(line)}){more} had no time.")
+        source.remark(f"Left out line {number} ({shown(prose[number])}){more}, with no time.")
 
 
-def _cue(source: Source, origin: str, time: str, strength: str, name: str) -> Cue:
-    if _MORE_NUMBERS.match(name) or re.search(r"\.\d++,|,\d++,", time):
+def _cue(source: Source, origin: str, entry: _Entry) -> Cue:
+    time, name = entry.time, entry.name
+    is_numbered_row = name and time.isdigit() and re.search(r"\d:\d\d", name)
+    is_row_of_numbers = _NUMBERS_IN_A_ROW.search(time) or _MORE_NUMBERS.match(name)
+    if is_numbered_row or (is_row_of_numbers and not _is_numeric_title(entry)):
         raise CueError(
             f"{origin}: there is more than one number, and no header to say what each is. "
             "Put a line such as time,strength at the top, or write one time a line."
         )
     seconds = parse_time(time, fps=source.context.fps, where=origin)
+    strength = parse_strength(entry.strength, where=origin) if entry.strength else None
     if not name:
-        return Cue(
-            seconds, parse_strength(strength, where=origin) if strength else None, origin=origin
-        )
+        return Cue(seconds, strength, origin=origin)
     cue = marker_cue(source, seconds, name.strip('"'), origin=origin)
-    return replace(cue, strength=parse_strength(strength, where=origin)) if strength else cue
+    return cue if strength is None else replace(cue, strength=strength)
+
+
+def _is_numeric_title(entry: _Entry) -> bool:
+    """A chapter may be called 1984, which cannot be a strength."""
+    return ":" in entry.time and entry.name.isdigit() and entry.name.lstrip("0") not in ("", "1")

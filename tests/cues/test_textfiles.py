@@ -1,0 +1,42 @@
+import pytest
+
+from vidshake.errors import PresetError
+from vidshake.textfiles import read_text
+
+TEXT = 'description = "Café \N{EN DASH} 5 €"\nstrength = 0.5\n'
+
+
+def text_of(path):
+    return read_text(path, error=PresetError, max_bytes=1000)
+
+
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+)
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r", "\r\r\n"])
+def test_any_encoding_and_line_ending_gives_the_same_text(tmp_path, encoding, ending):
+    (tmp_path / "a").write_bytes(TEXT.replace("\n", ending).encode(encoding))
+    assert text_of(tmp_path / "a") == TEXT
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"x" * 1001, "larger than the limit of 1,000 bytes"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not a text file"),
+        (b"\0\0\0\x20ftypisom\0\0\2\0", "not a text file"),
+        (b"PK\x03\x04rest", "workbook"),
+        (rb"{\rtf1\ansi 1.5}", "rich text"),
+    ],
+)
+def test_what_is_not_plain_text_is_named(tmp_path, content, message):
+    (tmp_path / "a").write_bytes(content)
+    with pytest.raises(PresetError, match=message):
+        text_of(tmp_path / "a")
+
+
+def test_a_missing_file_and_a_folder_are_told_apart(tmp_path):
+    with pytest.raises(PresetError, match="no such file"):
+        text_of(tmp_path / "a")
+    with pytest.raises(PresetError, match="is a folder"):
+        text_of(tmp_path)
