@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from vidshake.audio import loudness
+from vidshake.audio import beat, impact, loudness
 from vidshake.audio.detection import Detection
 from vidshake.audio.snapping import strongest_near
 from vidshake.audio.spectrum import FRAME_SECONDS, RATE_HZ, SILENCE_DB, Floats, band_powers
@@ -17,15 +17,16 @@ from vidshake.errors import UsageError
 from vidshake.feedback import Feedback
 from vidshake.media import sound
 
-DETECTORS = {"impact": loudness, "loudness": loudness, "beat": loudness}
-_CONTEXT_SECONDS = 2.0  # Heard either side of a range, so that a hit at its edge is judged fairly.
+DETECTORS = {"impact": impact, "loudness": loudness, "beat": beat}
+_EDGE_SECONDS = 0.5  # Heard either side of a range, so that a hit at its edge is heard whole.
+_SNAP_CONTEXT_SECONDS = 10.0  # A hit is told from a footstep by what else is heard around it.
 
 
 @dataclass(frozen=True)
 class Listening:
     """What to listen to, and how."""
 
-    detector: str = "loudness"
+    detector: str = "impact"
     sensitivity: float = 0.5
     """From 0, only the biggest hits, to 1, all that might be one."""
     track: int | str | None = None
@@ -87,8 +88,9 @@ def snap(
     if not times_seconds or within_seconds <= 0:
         return list(cues)
     track = _find_track(path, how, origin_seconds, feedback)
-    start_seconds = max(min(times_seconds) - within_seconds, 0.0)
-    hits = _hear(track, how, start_seconds, max(times_seconds) + within_seconds, feedback).cues
+    reach_seconds = within_seconds + _SNAP_CONTEXT_SECONDS
+    start_seconds = max(min(times_seconds) - reach_seconds, 0.0)
+    hits = _hear(track, how, start_seconds, max(times_seconds) + reach_seconds, feedback).cues
     snapped, unmoved = [], 0
     for cue in cues:
         hit = None
@@ -121,10 +123,10 @@ def _hear(
     stop_seconds: float | None,
     feedback: Feedback,
 ) -> Heard:
-    # From a whole second, so that a range is cut into the same frames as the whole.
-    first_seconds = math.floor(min(max(start_seconds - _CONTEXT_SECONDS, 0), sound.MAX_SECONDS))
+    # From a whole tenth of a second, so that a range is cut into the same frames as the whole.
+    first_seconds = round(min(max(start_seconds - _EDGE_SECONDS, 0.0), sound.MAX_SECONDS), 1)
     end_seconds = math.inf if stop_seconds is None else stop_seconds
-    blocks = _blocks(track, first_seconds, end_seconds + _CONTEXT_SECONDS, feedback)
+    blocks = _blocks(track, first_seconds, end_seconds + _EDGE_SECONDS, feedback)
     detector = DETECTORS[how.detector]
     found: Detection = detector.detect(band_powers(blocks), sensitivity=how.sensitivity)
     feedback.progress("listening", 1.0)

@@ -1,0 +1,1 @@
+"""Rebuilds the impact detector's weights. See docs/detection.md."""

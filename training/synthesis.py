@@ -1,0 +1,60 @@
+"""Sounds made from noise and oscillators, as retro games and sound generators make them."""
+
+import numpy as np
+from numpy.random import Generator
+from scipy import signal
+
+from training.effects import gain, log_uniform
+from vidshake.audio.spectrum import RATE_HZ
+
+
+def noise(rng: Generator, count: int) -> np.ndarray:
+    """White, dull or stepped, at unit power."""
+    samples = rng.standard_normal(count, np.float32)
+    style = rng.random()
+    if style < 0.45:
+        samples = signal.lfilter([1], [1, -1 + log_uniform(rng, 0.02, 0.7)], samples)
+    elif style < 0.6:
+        samples = np.repeat(np.sign(samples), rng.integers(2, 24))[:count]
+    return (samples / samples.std()).astype(np.float32)
+
+
+def impact(rng: Generator, *, big: bool) -> np.ndarray:
+    """A dying burst of noise, a low thump, or both."""
+    decay_seconds = log_uniform(rng, 0.15, 0.6) if big else log_uniform(rng, 0.015, 0.14)
+    seconds = np.arange(round(decay_seconds * rng.uniform(3, 8) * RATE_HZ)) / RATE_HZ
+    envelope = np.exp(-seconds / decay_seconds)
+    if rng.random() < 0.15:
+        envelope = np.clip(1 - seconds / (2.5 * decay_seconds), 0, 1) ** rng.choice([0.05, 1, 2])
+    hertz = log_uniform(rng, 40, 140) * (1 + rng.choice([0, 2]) * np.exp(-seconds / 0.04))
+    thump = np.sin(2 * np.pi * np.cumsum(hertz) / RATE_HZ)
+    hiss = noise(rng, len(seconds)) * np.exp(-seconds * rng.choice([0, 0, 1, 3]) / decay_seconds)
+    mixes = [hiss, hiss + thump * gain(rng.uniform(-6, 14)), thump]
+    return (mixes[rng.choice(3, p=[0.47, 0.47, 0.06])] * envelope).astype(np.float32)
+
+
+def chime(rng: Generator) -> np.ndarray:
+    """A few pitched notes: a coin, a menu, a notification."""
+    notes = []
+    for _ in range(rng.integers(1, 5)):
+        seconds = np.arange(round(log_uniform(rng, 0.05, 0.5) * RATE_HZ)) / RATE_HZ
+        hertz = log_uniform(rng, 250, 3000) * (1 + rng.choice([0, 0, 2]) * seconds)
+        wave = np.sin(2 * np.pi * np.cumsum(hertz) / RATE_HZ)
+        notes.append(np.tanh(wave * rng.choice([0.1, 5])) * np.exp(-seconds * rng.choice([0, 10])))
+    return np.concatenate(notes).astype(np.float32)
+
+
+def drone(rng: Generator, count: int) -> np.ndarray:
+    """Noise or a hum that is steady, fades in, or swells and sinks."""
+    seconds = np.arange(count, dtype=np.float32) / RATE_HZ
+    if rng.random() < 0.2:
+        samples = np.sin(np.float32(2 * np.pi * log_uniform(rng, 50, 1000)) * seconds)
+    else:
+        samples = noise(rng, count)
+    style = rng.random()
+    if style < 0.35:
+        risen = (seconds - rng.choice([0, rng.uniform(0, 12)])) / log_uniform(rng, 0.3, 12)
+        samples *= np.clip(risen, 0, 1) ** rng.integers(1, 4)
+    elif style < 0.5:
+        samples *= 1 + rng.uniform(0.2, 1) * np.sin(log_uniform(rng, 0.5, 8) * seconds)
+    return samples.astype(np.float32)
