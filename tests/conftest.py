@@ -1,4 +1,5 @@
 from pathlib import Path
+from subprocess import CompletedProcess
 
 import pytest
 from hypothesis import settings
@@ -14,3 +15,26 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the real sample files are not beside this checkout")
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _subprocesses_use_this_checkout():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(Path(__file__).resolve().parents[1]))
+        yield
+
+
+@pytest.fixture
+def cli(capfd, monkeypatch, tmp_path):
+    """Runs the command line in this process, in `tmp_path`: quicker than `clips.run`."""
+    from vidshake.cli.app import _run
+
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments):
+        monkeypatch.setattr("sys.argv", ["vidshake", *map(str, arguments)])
+        capfd.readouterr()
+        code = _run()
+        return CompletedProcess(arguments, code, *capfd.readouterr())
+
+    return call

@@ -1,0 +1,172 @@
+"""Makes small clips, and measures decoded ones, with PyAV and NumPy alone."""
+
+import csv
+import io
+import subprocess
+import sys
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+
+SIZE = (320, 180)
+ROOT = Path(__file__).resolve().parents[1]
+DOTS = ((0.3, 0.35), (0.7, 0.35), (0.5, 0.68))
+"""Where `dots` puts them, as shares of the width and height."""
+
+
+def dots(size=SIZE, sigma_px=3.0):
+    """Three soft white dots on dark grey, as RGB. `pose` reads their movement back."""
+    y, x = np.indices(size[::-1])
+    light = sum(
+        np.exp(-((x - a * size[0]) ** 2 + (y - b * size[1]) ** 2) / (2 * sigma_px**2))
+        for a, b in DOTS
+    )
+    return np.repeat((40 + 200 * light)[..., None], 3, axis=2).round().astype(np.uint8)
+
+
+def moving(index, size=SIZE):
+    """A coloured pattern that drifts, so that every frame differs and motion search has work."""
+    y, x = np.indices(size[::-1])
+    waves = [
+        np.sin((x + speed * index) / length) * np.cos((y - index) / (length + 3))
+        for speed, length in ((2, 7), (1, 11), (-1, 17))
+    ]
+    return (128 + 90 * np.stack(waves, axis=2)).astype(np.uint8)
+
+
+def make_clip(
+    path,
+    picture=None,
+    *,
+    size=SIZE,
+    fps=30,
+    seconds=2.0,
+    pts=None,
+    time_base=None,
+    codec="libx264",
+    pix_fmt="yuv420p",
+    options=None,
+    sound=None,
+    container_options=None,
+    prepare=None,
+):
+    """`picture` is an RGB array, or a function from the frame's number to one; default: `dots`.
+
+    `sound` is mono samples at 48 kHz, or True for a tone. `prepare(container, stream)` runs before
+    the header is written.
+    """
+    picture = dots(size) if picture is None else picture
+    time_base = time_base or 1 / Fraction(fps)
+    if pts is None:
+        pts = [round(n / Fraction(fps) / time_base) for n in range(round(seconds * fps))]
+    defaults = {"libx264": {"preset": "veryfast", "crf": "12", "g": "15", "sc_threshold": "0"}}
+    defaults["libx265"] = {"preset": "ultrafast", "crf": "12", "x265-params": "log-level=none"}
+    defaults["libvpx-vp9"] = {"deadline": "realtime", "cpu-used": "8", "crf": "10"}
+    with av.open(f"file:{path}", "w", container_options=container_options or {}) as container:
+        stream = container.add_stream(codec, fps, defaults.get(codec, {}) | (options or {}))
+        stream.width, stream.height, stream.pix_fmt = *size, pix_fmt
+        stream.time_base = stream.codec_context.time_base = time_base
+        stream.thread_count = 1
+        packets = []
+        if sound is not None:
+            if sound is True:
+                sound = 0.2 * np.sin(np.arange(round(seconds * 48000)) * 0.05)
+            packets += encode_sound(
+                container, sound, "libopus" if "webm" in str(path)[-4:] else "aac"
+            )
+        if prepare:
+            packets += prepare(container, stream) or []
+        frame = None
+        for index, stamp in enumerate(pts):
+            if frame is None or callable(picture):
+                rgb = picture(index) if callable(picture) else picture
+                frame = av.VideoFrame.from_ndarray(rgb, "rgba" if rgb.shape[2] == 4 else "rgb24")
+                is_yuv = not av.VideoFormat(pix_fmt).is_rgb
+                wanted = 2 if "yuvj" in pix_fmt or stream.codec_context.color_range == 2 else 1
+                frame = frame.reformat(format=pix_fmt, dst_color_range=wanted if is_yuv else None)
+            frame.pts, frame.time_base = stamp, time_base
+            packets += stream.encode(frame)
+        packets += stream.encode(None)
+        container.mux(sorted(packets, key=lambda packet: packet.dts * packet.time_base))
+    return Path(path)
+
+
+def encode_sound(container, samples, codec="aac", *, start_samples=0):
+    """Adds a mono 48 kHz track, and returns its packets."""
+    stream = container.add_stream(codec, 48000, layout="mono")
+    frame = av.AudioFrame.from_ndarray(np.float32([samples]), "fltp", "mono")
+    frame.sample_rate, frame.pts, frame.time_base = 48000, start_samples, Fraction(1, 48000)
+    return stream.encode(frame) + stream.encode(None)
+
+
+def decode(path, **options):
+    with av.open(f"file:{path}") as container:
+        stream = container.streams.video[0]
+        stream.codec_context.options = options
+        stream.thread_count = 1
+        return list(container.decode(stream))
+
+
+def planes(frame):
+    """Copies of a planar frame's planes."""
+    dtype = np.dtype(np.uint8 if frame.format.components[0].bits == 8 else "<u2")
+    return [
+        np.frombuffer(plane, dtype)
+        .reshape(-1, plane.line_size // dtype.itemsize)[: plane.height, : plane.width]
+        .copy()
+        for plane in frame.planes
+    ]
+
+
+def luma(frame):
+    return planes(frame)[0].astype(float)
+
+
+def packets_of(path, kind, number=0):
+    """(seconds, data) of each packet of a track."""
+    with av.open(f"file:{path}") as container:
+        stream = getattr(container.streams, kind)[number]
+        return [(p.pts * p.time_base, bytes(p)) for p in container.demux(stream) if p.size]
+
+
+def centroids(plane, reach=0.14):
+    """Each dot's centre as x + iy, in pixels from the plane's centre."""
+    height, width = plane.shape
+    y, x = np.indices(plane.shape)
+    light = np.abs(plane - np.median(plane))
+    light = np.maximum(light - 0.05 * light.max(), 0)
+    found = []
+    for a, b in DOTS:
+        near = light * (np.hypot(x - a * width, y - b * height) < reach * max(width, height))
+        found.append(((x + 1j * y) * near).sum() / near.sum())
+    return np.array(found) - complex(width - 1, height - 1) / 2
+
+
+def pose(before, after):
+    """The dx, dy, roll in degrees and zoom that take one plane of `dots` to another."""
+    points = centroids(np.asarray(before, float))
+    turn, shift = np.linalg.lstsq(
+        np.column_stack([points, np.ones(3)]), centroids(np.asarray(after, float))
+    )[0]
+    return shift.real, shift.imag, np.degrees(np.angle(turn)), abs(turn)
+
+
+def psnr(one, other, peak=255):
+    return 10 * np.log10(peak**2 / max(np.mean((one - other) ** 2), 1e-9))
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "vidshake", *map(str, arguments)]
+
+
+def run(*arguments, **more):
+    """Runs the command line in a process of its own."""
+    return subprocess.run(
+        command(*arguments), capture_output=True, encoding="utf-8", timeout=120, check=False, **more
+    )
+
+
+def rows(text):
+    return [{k: float(v) for k, v in row.items()} for row in csv.DictReader(io.StringIO(text))]

@@ -1,0 +1,104 @@
+"""The `vidshake` command: picks a subcommand, and turns errors and signals into exit codes."""
+
+import os
+import signal
+import sys
+from types import FrameType
+from typing import NoReturn
+
+import click
+
+from vidshake import __version__
+from vidshake.cli import console
+from vidshake.cli.cues import cues, detect
+from vidshake.cli.demo import demo
+from vidshake.cli.export import export
+from vidshake.cli.plot import plot
+from vidshake.cli.presets import presets
+from vidshake.cli.render import render
+from vidshake.errors import UsageError, VidshakeError
+
+_GROUP_FLAGS = ("-h", "--help", "--version")
+
+
+class _Signalled(BaseException):
+    """Not an Exception, so that nothing on the way out mistakes it for a failure to handle."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+
+class _RenderByDefault(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if args and args[0] not in self.commands and args[0] not in _GROUP_FLAGS:
+            self._refuse_misspelt_command(ctx, args[0])
+            args = ["render", *args]
+        return super().parse_args(ctx, args)
+
+    def _refuse_misspelt_command(self, ctx: click.Context, word: str) -> None:
+        if word.isalpha() and not os.path.lexists(word) and not ctx.resilient_parsing:
+            import difflib
+
+            for command in difflib.get_close_matches(word.lower(), self.commands, 1, 0.7):
+                ctx.fail(f"There is no command or file {word!r}. Did you mean {command}?")
+
+
+@click.group(
+    cls=_RenderByDefault,
+    commands=[render, detect, cues, export, plot, presets, demo],
+    subcommand_metavar="INPUT... | COMMAND [ARGS]...",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, message="vidshake %(version)s")
+def vidshake() -> None:
+    """Add screen shake to finished video.
+
+    With no command it renders; `vidshake render --help` lists the flags.
+
+    \b
+    Examples:
+      vidshake clip.mp4                      shake on shots and explosions -> clip.shake.mp4
+      vidshake clip.mp4 --hit 8.7@1          one full-strength hit at 8.7 s
+      vidshake clip.mp4 --cues hits.csv --preset punchy -o out.mp4
+      vidshake replays/ -o shaken/           every video in a folder
+      vidshake demo                          no video at hand? This draws one
+    """
+
+
+def main() -> NoReturn:
+    # The arrays here are too small for BLAS's threads, which would slow the start and then spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)
+        if number and (name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN):
+            signal.signal(number, _on_signal)
+    sys.exit(_run())
+
+
+def _run() -> int:
+    try:
+        return int(vidshake.main(prog_name="vidshake", standalone_mode=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        console.say(error.format_message())
+        return 2
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "vidshake"
+        console.fail(f"{error.format_message()} See `{command} --help`.")
+        return 2
+    except VidshakeError as error:
+        console.fail(str(error))
+        return 2 if isinstance(error, UsageError) else 1
+    except MemoryError:
+        console.fail("Out of memory. Nothing was written.")
+        return 1
+    except _Signalled as signalled:
+        console.say("Stopped. No unfinished file was left.")
+        return 128 + signalled.number
+
+
+def _on_signal(number: int, _frame: FrameType | None) -> None:
+    signal.signal(number, signal.SIG_DFL)  # A second one ends it at once.
+    raise _Signalled(number)

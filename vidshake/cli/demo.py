@@ -1,0 +1,37 @@
+"""`vidshake demo`."""
+
+from pathlib import Path
+from typing import Any
+
+from vidshake.cli import console, flags
+from vidshake.cli.render import render_one
+
+
+@flags.command(
+    *flags.output("Default: vidshake-demo.mp4."),
+    *flags.FORCE,
+    *flags.QUIET,
+    *flags.PRESET,
+    *flags.FEEL,
+    *flags.PICTURE,
+    short_help="Draw a small scene with sound, and shake it.",
+)
+def demo(output: Path | None, quiet: bool, **given: Any) -> None:
+    """Draw a small scene with sound, and shake it: one hit, then four in quick succession.
+
+    \b
+    Example:
+      vidshake demo --preset explosion -o explosion.mp4
+    """
+    import tempfile
+
+    from vidshake.demo import HITS_SECONDS, write_scene
+
+    output = output or Path("vidshake-demo.mp4")
+    meter = given.pop("meter") is not False
+    request = flags.to_request({"hit": HITS_SECONDS, "meter": meter, **given})
+    console.check_result(output, [], force=request.force)
+    with tempfile.TemporaryDirectory() as folder:
+        scene = Path(folder) / "demo.mp4"
+        write_scene(scene)
+        render_one(scene, output, request, quiet=quiet)

@@ -1,0 +1,53 @@
+"""`vidshake plot`."""
+
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import click
+
+from vidshake.cli import console, flags
+from vidshake.errors import UsageError
+
+_SUFFIXES = (".png", ".svg", ".pdf")
+
+
+@flags.command(
+    *flags.output("A PNG, SVG or PDF. Default: NAME.plot.png."),
+    *flags.FORCE,
+    *flags.QUIET,
+    *flags.SHAKE,
+    short_help="Draw loudness, hits, trauma and offsets over time.",
+)
+@click.argument("input", type=flags.PATH)
+def plot(input: Path, output: Path | None, quiet: bool, **given: Any) -> None:
+    """Draw the sound, the detector's threshold, the hits, the trauma and the motion.
+
+    \b
+    Example:
+      vidshake plot clip.mp4 --from 10 --to 20 -o why.png
+    """
+    if find_spec("matplotlib") is None:
+        raise UsageError(
+            "`vidshake plot` needs matplotlib, which is an extra. Install it with "
+            "`pip install matplotlib`, or in a checkout with `pip install '.[plot]'`."
+        )
+    from vidshake.jobs.hits import overhear
+    from vidshake.jobs.planning import plan_file
+    from vidshake.outputs import check_output, write_file
+
+    request, feedback = flags.to_request(given), console.feedback(quiet=quiet)
+    output = output or input.parent / f"{input.stem}.plot.png"
+    if output.suffix.lower() not in _SUFFIXES:
+        raise UsageError(f"{output}: a plot's name must end in {', '.join(_SUFFIXES)}.")
+    check_output(output, inputs=[input, *request.cue_files], force=request.force)
+    job = plan_file(input, request, feedback)
+    if job.video and not job.hits.heard:
+        job = replace(job, hits=replace(job.hits, heard=overhear(job.video, request, feedback)))
+
+    from vidshake.plotting import draw_plot
+
+    write_file(output, draw_plot(job, input.name, output.suffix[1:].lower()), force=request.force)
+    if not quiet:
+        console.say(f"Wrote {output}: {console.count(len(job.plan.cues), 'hit')}.")

@@ -1,0 +1,117 @@
+"""`vidshake render`."""
+
+import os
+import time
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from vidshake.cli import console, flags
+from vidshake.cli.console import count
+from vidshake.errors import VidshakeError
+
+if TYPE_CHECKING:
+    from vidshake.jobs.report import Report
+    from vidshake.jobs.request import Request
+
+
+@flags.command(
+    *flags.output("A file, or a folder for many. Default: NAME.shake.EXT.", type=click.Path()),
+    *flags.FORCE,
+    *flags.ENCODING,
+    *flags.BATCH,
+    *flags.QUIET,
+    *flags.SHAKE,
+    short_help="Shake videos (the default command).",
+)
+@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=flags.PATH)
+def render(
+    inputs: tuple[Path, ...], output: str | None, json: bool, quiet: bool, **given: Any
+) -> int:
+    """Shake videos, or every video in a folder.
+
+    \b
+    Examples:
+      vidshake clip.mp4 --preset punchy --pin auto
+      vidshake clip.mp4 --hit 8.7@1 --hit 0:12.4 -o out.mp4
+      vidshake clip.mkv --map big=explosion --map small=recoil --audio-track Game
+      vidshake replays/ -o shaken/ --skip-existing --json
+    """
+    request = flags.to_request(given)
+    target = Path(output) if output else None
+    names_folder = bool(output and output.endswith(("/", os.sep)))
+    if len(inputs) == 1 and not os.path.isdir(inputs[0]):
+        render_one(inputs[0], target, request, make_folder=names_folder, as_json=json, quiet=quiet)
+        return 0
+
+    from vidshake.jobs.batch import render_many
+
+    statuses: Counter[str] = Counter()
+    began = time.monotonic()
+    for report in render_many(inputs, target, request, lambda: console.feedback(quiet=quiet)):
+        if report.error:
+            is_named = str(report.input) in report.error
+            console.fail(report.error if is_named else f"{report.input}: {report.error}")
+        _tell(report, time.monotonic() - began, as_json=json, quiet=quiet)
+        statuses[report.status] += 1
+        began = time.monotonic()
+    if not quiet:
+        console.say(", ".join(f"{statuses[s]} {s}" for s in ("done", "skipped", "failed")) + ".")
+    return 1 if statuses["failed"] else 0
+
+
+def render_one(
+    path: Path,
+    output: Path | None,
+    request: "Request",
+    *,
+    make_folder: bool = False,
+    as_json: bool = False,
+    quiet: bool,
+) -> None:
+    from vidshake.jobs import batch
+    from vidshake.jobs.rendering import default_output, render_file
+    from vidshake.jobs.report import Report
+
+    feedback, began = console.feedback(quiet=quiet), time.monotonic()
+    if output and make_folder:
+        batch.make_folder(output, dry_run=request.dry_run)
+        output /= default_output(path, request).name
+    output = output or default_output(path, request)
+    try:
+        report = render_file(path, output, request, feedback)
+    except VidshakeError as error:
+        warnings = (*feedback.warnings,)
+        failed = Report(
+            input=path, output=output, status="failed", error=str(error), warnings=warnings
+        )
+        _tell(failed, 0.0, as_json=as_json, quiet=quiet)
+        raise
+    _tell(report, time.monotonic() - began, as_json=as_json, quiet=quiet)
+
+
+def _tell(report: "Report", seconds: float, *, as_json: bool, quiet: bool) -> None:
+    if as_json:
+        import json
+
+        console.put(json.dumps(vars(report), default=str) + "\n")
+    if not quiet and report.status != "failed":
+        console.say(_summary(report, seconds))
+
+
+def _summary(report: "Report", seconds: float) -> str:
+    if report.status == "skipped":
+        return f"Skipped {report.input}."
+    source = f" from {report.cue_file.name}" if report.cue_file else ""
+    copied = f"{report.frames_copied:,} copied ({report.frames_copied / report.frames:.0%})"
+    parts = [
+        count(report.hits, "hit") + source,
+        f"{report.frames_shaken:,} of {count(report.frames, 'frame')} shaken",
+        f"none copied ({report.fallback})" if report.fallback else copied,
+        f"zoom up to {report.max_zoom:.3f}",
+    ]
+    if report.dry_run:
+        return f"Would write {report.output}: {', '.join(parts)}."
+    return f"Wrote {report.output} in {seconds:.1f} s: {', '.join(parts)}."

@@ -1,0 +1,150 @@
+"""Renders many inputs, so that one bad file does not stop the others."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from vidshake.errors import Cancelled, MediaError, UsageError, VidshakeError
+from vidshake.feedback import Feedback
+from vidshake.jobs import hits
+from vidshake.jobs.recording import still_being_written
+from vidshake.jobs.rendering import OUTPUT_MARK, default_output, render_file
+from vidshake.jobs.report import Report
+from vidshake.jobs.request import Request
+from vidshake.media.probe import probe
+from vidshake.outputs import cannot_write
+
+VIDEO_SUFFIXES = (
+    ".mp4",
+    ".m4v",
+    ".mov",
+    ".mkv",
+    ".webm",
+    ".flv",
+    ".ts",
+    ".mts",
+    ".m2ts",
+    ".avi",
+    ".wmv",
+    ".mpg",
+    ".mpeg",
+    ".mxf",
+    ".ogv",
+    ".3gp",
+)
+
+
+def render_many(
+    inputs: Sequence[Path],
+    folder: Path | None,
+    request: Request,
+    new_feedback: Callable[[], Feedback],
+) -> Iterator[Report]:
+    """A report for each video, as it is done. Raises only for a fault that all of them share."""
+    paths = _videos(inputs)
+    if not paths:
+        names = ", ".join(map(str, inputs))
+        raise MediaError(f"{names}: holds no videos, earlier outputs and subfolders aside.")
+    outputs = _outputs(paths, folder, request)
+    request = _with_shared_cues_checked(paths, request, new_feedback())
+    if folder:
+        make_folder(folder, dry_run=request.dry_run)
+    unfinished = still_being_written(paths)
+    for path, output in zip(paths, outputs, strict=True):
+        feedback = new_feedback()
+        report = Report(input=path, output=output, status="skipped", dry_run=request.dry_run)
+        if path in unfinished:
+            feedback.warn(f"{path}: is still being written. Run again when it is finished.")
+        elif _is_earlier_output(path):
+            feedback.note(f"{path}: is an earlier output. Name it alone to shake it again.")
+        else:
+            try:
+                report = render_file(path, output, request, feedback)
+            except Cancelled:
+                raise
+            except VidshakeError as error:
+                report = replace(report, status="failed", error=str(error))
+        yield replace(report, warnings=(*feedback.warnings,), notes=(*feedback.notes,))
+
+
+def _videos(inputs: Sequence[Path]) -> list[Path]:
+    """Each file once, however often it is named."""
+    found: dict[str, Path] = {}
+    for given in inputs:
+        for path in _videos_in(given) if os.path.isdir(given) else [given]:
+            found.setdefault(os.path.realpath(path), path)
+    return list(found.values())
+
+
+def _videos_in(folder: Path) -> list[Path]:
+    try:
+        return sorted(
+            path
+            for path in folder.iterdir()
+            if path.suffix.lower() in VIDEO_SUFFIXES
+            and not path.name.startswith(".")
+            and not _is_earlier_output(path)
+            and not path.is_dir()
+        )
+    except OSError as error:
+        raise MediaError(f"{folder}: cannot be read ({error.strerror}).") from None
+
+
+def _is_earlier_output(path: Path) -> bool:
+    return path.stem.lower().endswith(OUTPUT_MARK)
+
+
+def _outputs(paths: Sequence[Path], folder: Path | None, request: Request) -> list[Path]:
+    """Names that differ even on a disk that ignores case, and are the same on the next run."""
+
+    def key(output: Path) -> str:
+        return str(output.absolute()).casefold()
+
+    wanted = [default_output(path, request) for path in paths]
+    wanted = [folder / output.name if folder else output for output in wanted]
+    claims, taken, outputs = Counter(map(key, wanted)), set(map(key, wanted)), []
+    for path, output in zip(paths, wanted, strict=True):
+        if claims[key(output)] > 1:
+            stem, number = f"{path.resolve().parent.name}-{path.stem}", 1
+            while key(output) in taken:
+                mark = f"-{number}" * (number > 1) + OUTPUT_MARK
+                output, number = output.with_name(f"{stem}{mark}{output.suffix}"), number + 1
+            taken.add(key(output))
+        outputs.append(output)
+    return outputs
+
+
+def _with_shared_cues_checked(
+    paths: Sequence[Path], request: Request, feedback: Feedback
+) -> Request:
+    """Tries the hit flags on the first video, and reads standard input, which can be read once."""
+    if not (request.cue_files or request.hits or any(request.choosing.values())):
+        return request
+    for path in paths:
+        try:
+            video = probe(path, Feedback())
+        except MediaError:
+            continue
+        layers = hits.Layers(request)
+        choice = hits.checked_choice(video, request, layers)
+        pipes = tuple(file for file in request.cue_files if not os.path.isfile(file))
+        files = tuple(file for file in request.cue_files if file not in pipes)
+        hits.given_cues(video, replace(request, cue_files=files), choice, layers, Feedback())
+        piped = replace(request, cue_files=pipes, hits=())
+        cues = hits.given_cues(video, piped, choice, layers, feedback)
+        return replace(request, cue_files=files, cues=tuple(cues))
+    return request
+
+
+def make_folder(folder: Path, *, dry_run: bool) -> None:
+    if os.path.isdir(folder):
+        return
+    if os.path.lexists(folder) or folder.suffix.lower() in VIDEO_SUFFIXES:
+        raise UsageError(f"-o {folder} names one file, but there are many inputs. Name a folder.")
+    try:
+        if not dry_run:
+            folder.mkdir(parents=True)
+    except OSError as error:
+        raise cannot_write(folder, error) from None

@@ -1,0 +1,117 @@
+"""The one plan that render, export, plot and preview all follow."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from vidshake.arrays import Bools, Floats, Pixels
+from vidshake.cues.cue import Cue
+from vidshake.errors import UsageError
+from vidshake.motion.camera import Camera, Motion
+from vidshake.picture.layout import Geometry, Plane
+
+if TYPE_CHECKING:
+    from vidshake.picture.shaker import Shaker
+
+_PEAK_BY_TYPE = {"uint8": 255.0, "uint16": 65535.0, "float32": 1.0, "float64": 1.0}
+
+
+@dataclass(frozen=True, eq=False)
+class Look:
+    """How the motion is drawn."""
+
+    border: str
+    interpolation: str
+    has_meter: bool
+    pin_boxes_px: Sequence[tuple[float, ...]]
+    pin_masks: Sequence[Bools]
+
+    def shaker(self, camera: Camera, geometry: Geometry, planes: Sequence[Plane]) -> "Shaker":
+        from vidshake.picture.pins import pin_mask
+        from vidshake.picture.shaker import Shaker
+
+        has_pins = self.pin_boxes_px or self.pin_masks
+        return Shaker(
+            camera,
+            geometry,
+            planes,
+            border=self.border,
+            interpolation=self.interpolation,
+            pinned=pin_mask(geometry, self.pin_boxes_px, self.pin_masks) if has_pins else None,
+            has_meter=self.has_meter,
+        )
+
+
+class Plan:
+    """A video's motion as a function of time. Made by `vidshake.plan`; it can be pickled."""
+
+    width: float
+    """Of the picture as the viewer sees it, in square pixels."""
+    height: float
+    times: Floats
+    """When each frame is shown, in seconds from the first."""
+    cues: tuple[Cue, ...]
+    """The hits in order, after they were moved onto frames."""
+    warnings: tuple[str, ...]
+
+    def __init__(
+        self,
+        camera: Camera,
+        look: Look,
+        times: Floats,
+        cues: Sequence[Cue],
+        warnings: Sequence[str],
+    ) -> None:
+        self.width, self.height = camera.size_px
+        self.times, self.cues, self.warnings = times, tuple(cues), tuple(warnings)
+        self._camera, self._look = camera, look
+        self._last_shaker: tuple[object, Shaker] | None = None
+
+    def at(self, times: ArrayLike) -> Motion:
+        """The motion at any times in seconds. `plan.at(plan.times)` is what `render` applies."""
+        try:
+            times_seconds = np.array(times, np.float64)
+        except (TypeError, ValueError):
+            times_seconds = np.array(np.nan)
+        if not np.isfinite(times_seconds).all():
+            raise UsageError("Times must be finite numbers of seconds.")
+        return self._camera.at(times_seconds)
+
+    def apply(self, array: Pixels, t: float) -> Pixels:
+        """A new array: one upright grey, RGB, BGR or RGBA frame as it is shaken at `t` seconds.
+
+        A frame of another size, such as a proxy's, gets the same shake to scale.
+        """
+        source = np.ascontiguousarray(array)
+        is_frame = source.ndim == 2 or (source.ndim == 3 and source.shape[2] <= 4)
+        if not is_frame or not source.size or source.dtype.name not in _PEAK_BY_TYPE:
+            raise UsageError(
+                f"The frame is {source.dtype} of shape {source.shape}, but must be rows by columns "
+                f"by up to 4 channels, of {', '.join(_PEAK_BY_TYPE)}."
+            )
+        if source.ndim == 3 and source.shape[2] == 1:
+            return self.apply(source[..., 0], t)[..., None]
+        target = np.empty_like(source)
+        self._shaker_for(source).shake([source], [target], float(self.at(t).time))
+        return target
+
+    def __repr__(self) -> str:
+        size = f"{self.width:g}x{self.height:g}"
+        return f"<Plan of {len(self.cues)} hits over {len(self.times)} frames of {size}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_last_shaker": None}
+
+    def _shaker_for(self, frame: Pixels) -> "Shaker":
+        layout, last = (frame.shape, frame.dtype), self._last_shaker
+        if last is None or last[0] != layout:
+            rows, columns, *channels = frame.shape
+            geometry = Geometry(columns, rows, (self.width / columns, 0, 0, self.height / rows))
+            peak, count = _PEAK_BY_TYPE[frame.dtype.name], channels[0] if channels else 1
+            black = (0.0, 0.0, 0.0, peak)[:count]
+            plane = Plane(black, (peak,) * count, peak)
+            last = self._last_shaker = layout, self._look.shaker(self._camera, geometry, [plane])
+        return last[1]

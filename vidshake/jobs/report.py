@@ -1,0 +1,30 @@
+"""What came of rendering one input."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    """The fields are the keys that `render --json` prints."""
+
+    input: Path
+    output: Path
+    status: Literal["done", "skipped", "failed"]
+    """Only the command line reports a failure; `render` raises it."""
+    error: str | None = None
+    warnings: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    frames: int = 0
+    frames_shaken: int = 0
+    frames_copied: int = 0
+    """Bit for bit as they were in the input."""
+    hits: int = 0
+    max_zoom: float = 1.0
+    fallback: str | None = None
+    """Why no frame was copied."""
+    cue_file: Path | None = None
+    """The cue file beside the input, if the hits came from that."""
+    dry_run: bool = False
+    """If true, this is what would have happened, and nothing was written."""

@@ -1,0 +1,68 @@
+"""The kinds of file that vidshake writes, and what each can hold."""
+
+import io
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import av
+from av.container import OutputContainer
+
+from vidshake.errors import UsageError
+
+
+@dataclass(frozen=True)
+class Container:
+    muxer: str
+    name: str
+    video_codec: str = "h264"
+    """For a video whose own codec it cannot hold; likewise the next two."""
+    audio_encoder: str = "aac"
+    subtitle_encoder: str | None = None
+
+    @property
+    def is_quicktime(self) -> bool:
+        return self.muxer in ("mp4", "mov")
+
+    @property
+    def is_matroska(self) -> bool:
+        return self.muxer in ("matroska", "webm")
+
+    def accepts(self, add_stream: Callable[[OutputContainer], object]) -> bool:
+        """Found by trying, as some muxers refuse a stream only when they write the header."""
+        try:
+            with av.open(io.BytesIO(), "w", format=self.muxer) as trial:
+                add_stream(trial)
+                trial.start_encoding()
+        except av.InvalidDataError:  # It knows the codec, and only misses a real stream's header.
+            return True
+        except (av.FFmpegError, ValueError):
+            return False
+        return True
+
+    def accepts_codec(self, codec: str) -> bool:
+        if self.muxer == "mpegts":  # It takes anything, as data that no player would show.
+            return av.Codec(codec, "w").canonical_name in ("h264", "hevc", "mpeg2video")
+        return self.accepts(lambda trial: trial.add_mux_stream(codec, 30, width=64, height=64))
+
+
+_MP4 = Container("mp4", "MP4", subtitle_encoder="mov_text")
+_TS = Container("mpegts", "MPEG-TS")
+CONTAINER_BY_SUFFIX = {
+    ".mp4": _MP4,
+    ".m4v": _MP4,
+    ".mov": Container("mov", "MOV", subtitle_encoder="mov_text"),
+    ".mkv": Container("matroska", "Matroska", audio_encoder="flac", subtitle_encoder="srt"),
+    ".webm": Container("webm", "WebM", "vp9", "libopus", "webvtt"),
+    ".flv": Container("flv", "FLV"),
+    ".ts": _TS,
+}
+
+
+def container_for(path: Path) -> Container:
+    if container := CONTAINER_BY_SUFFIX.get(path.suffix.lower()):
+        return container
+    raise UsageError(
+        f"{path}: the output's name must end in one of {', '.join(CONTAINER_BY_SUFFIX)}, "
+        "which chooses its format."
+    )

@@ -1,0 +1,98 @@
+"""NAL units, and the bit fields inside them."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+SLICE, IDR_SLICE, SEI, SPS, PPS, DELIMITER = 1, 5, 6, 7, 8, 9
+
+_WOULD_BE_START_CODE = re.compile(b"\0\0(?=[\0-\3])")
+
+
+class Unsupported(Exception):
+    """The stream is damaged, or uses something that new frames could not match. Says which."""
+
+
+def kind(nal: bytes | memoryview) -> int:
+    return nal[0] & 31
+
+
+def payload(nal: bytes) -> bytes:
+    """A unit's content, without its header and the bytes that guard against start codes."""
+    return nal[1:].replace(b"\0\0\3", b"\0\0")
+
+
+def make_nal(header: int, content: bytes) -> bytes:
+    return bytes([header]) + _WOULD_BE_START_CODE.sub(b"\0\0\3", content)
+
+
+def split_sized(data: memoryview) -> Iterator[memoryview]:
+    """The units of a packet in which each has a 4-byte length before it."""
+    start = 0
+    while start < len(data):
+        stop = start + 4 + int.from_bytes(data[start : start + 4])
+        if stop > len(data):
+            raise Unsupported("a packet is damaged")
+        if stop > start + 4:
+            yield data[start + 4 : stop]
+        start = stop
+
+
+def join_sized(nals: Iterable[bytes]) -> bytes:
+    return b"".join(part for nal in nals for part in (len(nal).to_bytes(4), nal))
+
+
+def split_annex_b(data: bytes) -> list[bytes]:
+    return [nal.rstrip(b"\0") for nal in data.split(b"\0\0\1")[1:]]
+
+
+class Reader:
+    def __init__(self, content: bytes) -> None:
+        self._value, self._length = int.from_bytes(content), 8 * len(content)
+        self.position = 0
+
+    def bits(self, count: int) -> int:
+        self.position += count
+        if self.position > self._length:
+            raise Unsupported("a header is damaged")
+        return (self._value >> (self._length - self.position)) & ((1 << count) - 1)
+
+    def flag(self) -> bool:
+        return bool(self.bits(1))
+
+    def unsigned(self) -> int:
+        """An Exp-Golomb code."""
+        zeros = 0
+        while not self.bits(1):
+            zeros += 1
+        if zeros > 32:
+            raise Unsupported("a header is damaged")
+        return (1 << zeros) - 1 + self.bits(zeros)
+
+    def signed(self) -> int:
+        code = self.unsigned()
+        return (code + 1) // 2 if code % 2 else -(code // 2)
+
+    def has_more(self) -> bool:
+        """Whether anything is left before the closing 1 bit."""
+        rest = self._value & ((1 << (self._length - self.position)) - 1)
+        return rest.bit_count() > 1 or (0 < rest.bit_length() < self._length - self.position)
+
+
+class Writer:
+    def __init__(self) -> None:
+        self._value = self.length = 0
+
+    def bits(self, value: int, count: int) -> None:
+        """The value's lowest bits, so that counters wrap."""
+        self._value = self._value << count | value & ((1 << count) - 1)
+        self.length += count
+
+    def unsigned(self, value: int) -> None:
+        self.bits(value + 1, 2 * (value + 1).bit_length() - 1)
+
+    def signed(self, value: int) -> None:
+        self.unsigned(2 * value - 1 if value > 0 else -2 * value)
+
+    def aligned(self, fill_bit: int = 0) -> bytes:
+        self.bits(-fill_bit, -self.length % 8)
+        return self._value.to_bytes(self.length // 8)

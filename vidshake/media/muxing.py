@@ -1,0 +1,136 @@
+"""Writes the output file: the caller's video, and all else as the input had it."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import av
+from av.container import InputContainer, OutputContainer
+from av.video.stream import VideoStream
+
+from vidshake.feedback import Feedback
+from vidshake.media import structure
+from vidshake.media.audit import warn_of_losses
+from vidshake.media.containers import Container
+from vidshake.media.tracks import Tracks, copy_labels
+from vidshake.media.video import Video
+
+_BRAND_TAGS = ("major_brand", "minor_version", "compatible_brands", "encoder")
+# Tags that MP4 and MOV both have a place for. Any other needs Apple's list of free keys.
+_CLASSIC_TAGS = (
+    "title",
+    "artist",
+    "album",
+    "comment",
+    "date",
+    "genre",
+    "copyright",
+    "description",
+    "keywords",
+    "creation_time",
+    "timecode",
+    "location",
+)
+_LARGEST_TIMESCALE = 2**30
+
+
+@dataclass(frozen=True)
+class Target:
+    path: Path
+    container: Container
+
+
+class Muxer:
+    def __init__(self, output: OutputContainer, stream: VideoStream, tracks: Tracks) -> None:
+        self._output, self._tracks = output, tracks
+        self.stream = stream
+
+    def write_video(self, packet: "av.Packet[Any]") -> None:
+        packet.stream = self.stream
+        self._output.mux_one(packet)
+
+    def write_other(self, packet: "av.Packet[Any]") -> None:
+        """Takes a packet of any other track of the input."""
+        for kept in self._tracks.packets_for(packet):
+            self._output.mux_one(kept)
+
+
+@contextmanager
+def open_muxer(
+    source: InputContainer,
+    video: Video,
+    target: Target,
+    add_video: Callable[[OutputContainer], VideoStream],
+    feedback: Feedback,
+) -> Iterator[Muxer]:
+    tags = {k: v for k, v in source.metadata.items() if k.lower() not in _BRAND_TAGS}
+    output = av.open(
+        f"file:{target.path.absolute()}",
+        "w",
+        format=target.container.muxer,
+        container_options=_options(source, video, target.container, tags),
+    )
+    try:
+        output.metadata.update(tags)
+        chapters = source.chapters()
+        output.set_chapters(chapters)
+        tracks = Tracks(video, output, target.container, feedback)
+        for track in source.streams:
+            if track.index == video.stream_index:
+                stream = add_video(output)
+                _label_video(track, stream, video, target.container)
+                tracks.pairs.append((track, stream.index))
+            else:
+                tracks.add(track, has_chapters=bool(chapters))
+        output.start_encoding()
+        yield Muxer(output, stream, tracks)
+        output.mux(list(tracks.last_packets()))
+    except BaseException:
+        with suppress(
+            OSError
+        ):  # Or closing would first move all the data to make room for an index.
+            target.path.write_bytes(b"")
+        with suppress(av.FFmpegError, ValueError):
+            output.close()
+        raise
+    output.close()
+    warn_of_losses(source, tracks.pairs, video, target.path, target.container, feedback)
+
+
+def _label_video(source: Any, stream: VideoStream, video: Video, container: Container) -> None:
+    copy_labels(source, stream, container)
+    context = stream.codec_context
+    if context.is_encoder:
+        for key in [key for key in stream.metadata if key.lower() in ("encoder", "alpha_mode")]:
+            del stream.metadata[key]
+    stream.time_base = video.time_base
+    if context.codec.canonical_name == "hevc" and container.is_quicktime:
+        # QuickTime plays only hvc1, so that is the choice where the source made none.
+        is_hev1 = video.codec == "hevc" and source.codec_context.codec_tag == "hev1"
+        context.codec_tag = "hev1" if is_hev1 else "hvc1"
+
+
+def _options(
+    source: InputContainer, video: Video, container: Container, tags: dict[str, str]
+) -> dict[str, str]:
+    if container.is_matroska:  # Sound that starts before time 0 must not push the picture on.
+        return {"avoid_negative_ts": "disabled"}
+    if not container.is_quicktime:
+        return {}
+    flags = []
+    if any(key.lower().split("-")[0] not in _CLASSIC_TAGS for key in tags):
+        flags.append("+use_metadata_tags")
+    if video.container_format.startswith("mov") and structure.index_is_first(video.path):
+        flags.append("+faststart")
+    # A track's start is stored in the movie's timescale, and the default rounds it to 1 ms.
+    late = [s for s in source.streams if s.type in ("video", "audio") and (s.start_time or 0) > 0]
+    scales = [video.time_base.denominator, *(s.time_base.denominator for s in late if s.time_base)]
+    movie_scale = math.lcm(1000, *scales)
+    return {
+        "video_track_timescale": str(scales[0]),
+        "movie_timescale": str(movie_scale if movie_scale <= _LARGEST_TIMESCALE else scales[0]),
+        "movflags": "".join(flags) or "0",
+    }

@@ -1,0 +1,125 @@
+"""Pixel formats: a frame's planes as arrays, and conversions that keep colour as it is."""
+
+import re
+from typing import cast
+
+import av
+import numpy as np
+from av.video.reformatter import Colorspace, VideoReformatter
+
+from vidshake.arrays import Pixels
+from vidshake.media.video import FULL_RANGE, Colour, Video
+from vidshake.picture.layout import Plane
+
+_PLANAR = re.compile(r"(yuv[aj]?4\d\dp|gbra?p|gray)((9|10|12|14|16)le)?")
+_NAME_BY_STEP = {(1, 1): "444", (2, 1): "422", (2, 2): "420"}
+# Where diffuse white lies on the PQ and HLG curves (ITU-R BT.2408). Their peaks would dazzle.
+_WHITE_BY_TRANSFER = {16: 0.58, 18: 0.75}
+_CENTRED_CHROMA_CODECS = ("mjpeg", "mpeg1video", "vp8", "theora")
+
+
+def depth_bits(pixel_format: av.VideoFormat) -> int:
+    return max(component.bits for component in pixel_format.components)
+
+
+def has_alpha(pixel_format: av.VideoFormat) -> bool:
+    if pixel_format.is_rgb:  # PyAV takes the padding of bgr0 for no component, as it should.
+        return len(pixel_format.components) == 4
+    return pixel_format.has_palette or len(pixel_format.components) in (2, 4)
+
+
+def is_rgb(pixel_format: av.VideoFormat) -> bool:
+    return pixel_format.is_rgb or pixel_format.has_palette
+
+
+def chroma_step(pixel_format: av.VideoFormat) -> tuple[int, int]:
+    return 16 // pixel_format.chroma_width(16), 16 // pixel_format.chroma_height(16)
+
+
+def planar_format(name: str) -> str:
+    """The format itself if each channel has a plane of its own, or else one that holds it whole."""
+    if _PLANAR.fullmatch(name):
+        return name
+    source = av.VideoFormat(name)
+    depth = next((bits for bits in (8, 10, 12) if depth_bits(source) <= bits), 16)
+    suffix, alpha = "" if depth == 8 else f"{depth}le", "a" * has_alpha(source)
+    if is_rgb(source):
+        return f"gbr{alpha}p{suffix}"
+    if len(source.components) == 1:
+        return f"gray{suffix}"
+    return f"yuv{alpha}{_NAME_BY_STEP.get(chroma_step(source), '444')}p{suffix}"
+
+
+def plane_arrays(frame: av.VideoFrame) -> list[Pixels]:
+    """Views, not copies, of the planes of a frame in a planar format."""
+    dtype = np.dtype(np.uint8 if depth_bits(frame.format) == 8 else "<u2")
+    return [
+        np.ndarray(
+            (p.height, p.width), dtype, cast(bytes, p), strides=(p.line_size, dtype.itemsize)
+        )
+        for p in frame.planes
+    ]
+
+
+def describe_planes(video: Video) -> list[Plane]:
+    """The planes of the video's `planar_format`."""
+    planar = av.VideoFormat(planar_format(video.pixel_format))
+    unit, peak = 1 << (depth_bits(planar) - 8), (1 << depth_bits(planar)) - 1
+    is_grey = len(planar.components) == 1
+    is_full = video.colour.range == FULL_RANGE or planar.name.startswith("yuvj") or planar.is_rgb
+    black, white = (
+        (0, peak) if is_full or (is_grey and not video.colour.range) else (16 * unit, 235 * unit)
+    )
+    white = black + round((white - black) * _WHITE_BY_TRANSFER.get(video.colour.transfer, 1))
+    light = Plane((black,), (white,), peak)
+    if is_grey:
+        return [light]
+    step = chroma_step(planar)
+    site_x = (step[0] - 1) / 2 if video.codec in _CENTRED_CHROMA_CODECS else 0.0
+    neutral = (128 * unit,)
+    chroma = (
+        light if planar.is_rgb else Plane(neutral, neutral, peak, step, (site_x, (step[1] - 1) / 2))
+    )
+    opaque = Plane((peak,), (peak,), peak)
+    return [light, chroma, chroma, opaque][: len(planar.components)]
+
+
+def tag(frame: av.VideoFrame, colour: Colour) -> None:
+    frame.color_range, frame.colorspace = colour.range, colour.matrix
+    frame.color_primaries, frame.color_trc = colour.primaries, colour.transfer
+
+
+class Converter:
+    """Brings frames to one size and format. Not to be shared between threads."""
+
+    def __init__(self, size: tuple[int, int], pixel_format: str, source: Colour, target: Colour):
+        self._size, self._format = size, pixel_format
+        self._source, self._target = source, target
+        self._reformatter = VideoReformatter()
+
+    def __call__(self, frame: av.VideoFrame) -> av.VideoFrame:
+        if (frame.width, frame.height) != self._size or frame.format.name != self._format:
+            tag(frame, self._source)
+            from_rgb = is_rgb(frame.format) and not is_rgb(av.VideoFormat(self._format))
+            frame = self._reformatter.reformat(
+                frame,
+                *self._size,
+                self._format,
+                dst_colorspace=Colorspace.ITU709 if from_rgb else None,
+                dst_color_range=self._target.range,
+                interpolation="BICUBIC",
+            )
+        tag(frame, self._target)
+        return frame
+
+
+def padded(frame: av.VideoFrame, size: tuple[int, int], colour: Colour) -> av.VideoFrame:
+    """A planar frame grown to `size` by repeating its last row and column."""
+    grown = av.VideoFrame(*size, frame.format.name)
+    for source, target in zip(plane_arrays(frame), plane_arrays(grown), strict=True):
+        rows, columns = source.shape
+        target[:rows, :columns] = source
+        target[:rows, columns:] = source[:, -1:]
+        target[rows:] = target[rows - 1]
+    tag(grown, colour)
+    return grown

@@ -1,0 +1,1 @@
+"""Encodes only the stretches that shake, and copies the packets between them."""

@@ -1,0 +1,153 @@
+"""Makes pieces in the background, several at a time, and hands them over in order."""
+
+import itertools
+import tempfile
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import closing
+from pathlib import Path
+
+import av
+
+from vidshake.errors import Cancelled
+from vidshake.media.encoders import Encoding
+from vidshake.media.h264.bits import Unsupported
+from vidshake.media.reading import PacketReader
+from vidshake.media.shaking import FrameMaker, Work
+from vidshake.media.splice.checking import Checker
+from vidshake.media.splice.h264_piece import H264PieceEncoder
+from vidshake.media.splice.intra_piece import IntraPieceEncoder
+from vidshake.media.splice.pieces import CannotSplice, Piece
+from vidshake.media.threads import in_background
+
+PieceEncoder = H264PieceEncoder | IntraPieceEncoder
+
+_MOST_AT_ONCE = 4  # Each holds an encoder's worth of frames.
+_MEMORY_BYTES = 8 * 2**20  # A longer piece waits on disk.
+_FRAMES_AHEAD = 3
+_DAMAGED = "frames near a shake are damaged"
+
+
+class MadePiece:
+    """New packets that have passed their check."""
+
+    def __init__(self, folder: Path) -> None:
+        self._spool = tempfile.SpooledTemporaryFile(_MEMORY_BYTES, dir=str(folder))  # noqa: SIM115
+        self._entries: list[tuple[int, bool]] = []
+
+    def add(self, data: bytes, *, is_key: bool) -> None:
+        self._spool.write(data)
+        self._entries.append((len(data), is_key))
+
+    def packets(self) -> Iterator["av.Packet[av.stream.Stream]"]:
+        self._spool.seek(0)
+        for size, is_key in self._entries:
+            packet = av.Packet(size)
+            packet.update(self._spool.read(size))
+            packet.is_keyframe = is_key
+            yield packet
+
+    def close(self) -> None:
+        self._spool.close()
+
+
+class Workers:
+    def __init__(
+        self, work: Work, encoding: Encoding, pieces: list[Piece], *, cores: int, folder: Path
+    ) -> None:
+        self._work, self._encoding, self._folder = work, encoding, folder
+        count = max(min(len(pieces), cores, _MOST_AT_ONCE), 1)
+        self._threads = max(cores * 3 // (2 * count), 1)
+        self._pool = ThreadPoolExecutor(count)
+        self._is_stopping = threading.Event()
+        self._own = threading.local()
+        self._readers: list[PacketReader] = []
+        self._frames_by_piece: dict[Piece, int] = {}
+        self._total_frames = sum(piece.stop - piece.start for piece in pieces)
+        self._unstarted = iter(pieces)
+        self._started: deque[Future[MadePiece]] = deque()
+        self._start(2 * count)
+
+    def share_done(self) -> float:
+        return sum(list(self._frames_by_piece.values())) / max(self._total_frames, 1)
+
+    def take(self, report: Callable[[], None]) -> MadePiece:
+        """The next piece. Calls `report` now and then while it waits."""
+        while not wait([self._started[0]], timeout=0.1).done:
+            report()
+        self._start(1)
+        return self._started.popleft().result()
+
+    def close(self) -> None:
+        self._is_stopping.set()
+        self._pool.shutdown(cancel_futures=True)
+        for future in self._started:
+            if not future.cancelled() and not future.exception():
+                future.result().close()
+        for reader in self._readers:
+            reader.close()
+
+    def _start(self, count: int) -> None:
+        for piece in itertools.islice(self._unstarted, count):
+            self._started.append(self._pool.submit(self._make, piece))
+
+    def _make(self, piece: Piece) -> MadePiece:
+        made = MadePiece(self._folder)
+        try:
+            self._encode(piece, made)
+        except BaseException as error:
+            made.close()
+            if isinstance(error, Unsupported):
+                raise CannotSplice(str(error)) from None
+            raise
+        return made
+
+    def _encode(self, piece: Piece, made: MadePiece) -> None:
+        video, threads = self._work.video, self._threads
+        if not hasattr(self._own, "reader"):
+            self._own.reader = PacketReader(video, threads=min(threads, 4))
+            self._readers.append(self._own.reader)
+        encoder: PieceEncoder
+        if video.h264:
+            encoder = H264PieceEncoder(video, video.h264, piece, self._encoding, threads=threads)
+        else:
+            encoder = IntraPieceEncoder(video, self._encoding, threads=threads)
+        checker = Checker(video, self._own.reader.decoder.codec_tag)
+        frames = in_background(self._frames(self._own.reader, piece, encoder), ahead=_FRAMES_AHEAD)
+        with closing(frames):
+            for count, frame in enumerate(itertools.chain(frames, [None])):
+                for encoded in encoder.encode(frame):
+                    checker.check(encoded)
+                    made.add(encoded.data, is_key=encoded.is_key)
+                self._frames_by_piece[piece] = count
+        checker.finish()
+
+    def _frames(
+        self, reader: PacketReader, piece: Piece, encoder: PieceEncoder
+    ) -> Generator[av.VideoFrame, None, None]:
+        """The piece's frames, ready for the encoder. Those before it are decoded and dropped."""
+        video, encoding = self._work.video, self._encoding
+        maker = FrameMaker(self._work, encoding.size, encoding.pixel_format, encoding.colour)
+        wanted = deque(piece.shown_pts(video.packets).tolist())
+        packets = reader.packets(piece.decode_from, piece.stop)
+        for place, packet in enumerate(itertools.chain(packets, [None]), piece.decode_from):
+            if self._is_stopping.is_set():
+                raise Cancelled
+            if packet:
+                encoder.see_source(packet)
+            reader.decoder.skip_frame = "NONREF" if place < piece.start else "DEFAULT"
+            try:
+                frames = reader.decoder.decode(packet)
+            except av.FFmpegError:
+                raise CannotSplice(_DAMAGED) from None
+            for frame in frames:
+                if frame.is_corrupt:
+                    raise CannotSplice(_DAMAGED)
+                if (frame.width, frame.height) != encoding.size:
+                    raise CannotSplice("the frame size changes midway")
+                if wanted and frame.pts == wanted[0]:
+                    yield maker.make(frame, wanted.popleft())
+        if wanted:
+            raise CannotSplice(_DAMAGED)

@@ -1,0 +1,103 @@
+"""Copies the input's packets to the output, with new pieces in place of some."""
+
+import errno
+from collections.abc import Callable, Generator
+from contextlib import closing
+from typing import Any
+
+import av
+from av.container import OutputContainer
+from av.video.stream import VideoStream
+
+from vidshake.feedback import Feedback
+from vidshake.media.encoders import Encoding, stated_rate
+from vidshake.media.muxing import Target, open_muxer
+from vidshake.media.opening import open_input
+from vidshake.media.reading import demux, video_stream
+from vidshake.media.shaking import Work
+from vidshake.media.splice.pieces import CannotSplice, Piece
+from vidshake.media.splice.workers import Workers
+from vidshake.media.timing import usable_dts
+
+_COPY_COST = 0.002  # Of encoding a frame; only the progress report uses it.
+
+
+def splice(
+    work: Work,
+    encoding: Encoding,
+    pieces: list[Piece],
+    target: Target,
+    *,
+    cores: int,
+    feedback: Feedback,
+) -> None:
+    """Raises CannotSplice if a piece fails its check, or the muxer refuses a copied packet."""
+    workers = Workers(work, encoding, pieces, cores=cores, folder=target.path.parent)
+    try:
+        with closing(workers):
+            _write(work, pieces, workers, target, feedback)
+    except av.FFmpegError as error:
+        if error.errno == errno.EINVAL or isinstance(error, av.InvalidDataError):
+            raise CannotSplice(f"{target.container.name} refused its packets") from None
+        raise
+
+
+def _write(
+    work: Work, pieces: list[Piece], workers: Workers, target: Target, feedback: Feedback
+) -> None:
+    video, table = work.video, work.video.packets
+    dts = usable_dts(table.pts, table.dts)
+    encode_cost = sum(piece.stop - piece.start for piece in pieces)
+    place = 0
+
+    def report() -> None:
+        done = workers.share_done() * encode_cost + _COPY_COST * place
+        feedback.progress("rendering", done / (encode_cost + _COPY_COST * len(table)))
+
+    with open_input(video.path) as source:
+
+        def add_video(output: OutputContainer) -> VideoStream:
+            own = video_stream(source, video)
+            stream = output.add_stream_from_template(own, opaque=True)
+            stream.codec_context.framerate = stated_rate(video)
+            if video.pixel_aspect:  # A template drops one that only the container states.
+                stream.codec_context.sample_aspect_ratio = video.pixel_aspect
+            if target.container.is_quicktime and video.container_format.startswith("mov"):
+                stream.codec_context.codec_tag = own.codec_context.codec_tag
+            return stream
+
+        with (
+            open_muxer(source, video, target, add_video, feedback) as muxer,
+            closing(_replacements(work, pieces, workers, report)) as replacements,
+        ):
+            is_replaced = {at for piece in pieces for at in range(piece.start, piece.stop)}
+            for packet in demux(source):
+                if packet.stream.index != video.stream_index:
+                    muxer.write_other(packet)
+                elif place < len(table):
+                    kept = next(replacements) if place in is_replaced else packet
+                    if kept is not None:
+                        kept.dts, kept.duration = (
+                            int(dts[place]),
+                            work.duration_ticks(kept.pts or 0),
+                        )
+                        muxer.write_video(kept)
+                    place += 1
+                    if place % 256 == 0:
+                        report()
+            if place < len(table):
+                raise CannotSplice("the file changed while it was being read")
+            report()
+
+
+def _replacements(
+    work: Work, pieces: list[Piece], workers: Workers, report: Callable[[], None]
+) -> Generator["av.Packet[Any] | None", None, None]:
+    """One item for each replaced packet: None for as many as an edit list hid."""
+    for piece in pieces:
+        shown_pts = piece.shown_pts(work.video.packets).tolist()
+        with closing(workers.take(report)) as made:
+            for pts, packet in zip(shown_pts, made.packets(), strict=True):
+                packet.pts, packet.time_base = pts, work.video.time_base
+                yield packet
+        yield from [None] * (piece.stop - piece.start - len(shown_pts))

@@ -1,0 +1,64 @@
+"""Runs a stage of a pipeline in a thread of its own."""
+
+import os
+import queue
+import threading
+from collections.abc import Generator, Iterable
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_POLL_SECONDS = 0.1  # How soon a waiting thread sees a signal or a stop.
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+class _End:
+    def __init__(self, error: BaseException | None) -> None:
+        self.error = error
+
+
+def in_background(items: Iterable[T], *, ahead: int) -> Generator[T, None, None]:
+    """The same items, made in another thread at most `ahead` early. Errors come through too.
+
+    Closing the generator stops that thread and waits for it, so that what it reads can be closed.
+    """
+    made: queue.Queue[T | _End] = queue.Queue(ahead)
+    is_unwanted = threading.Event()
+
+    def make() -> None:
+        error = None
+        try:
+            for item in items:
+                made.put(item)
+                if is_unwanted.is_set():
+                    break
+        except BaseException as raised:
+            error = raised
+        if isinstance(items, Generator):
+            items.close()
+        made.put(_End(error))
+
+    thread = threading.Thread(target=make, daemon=True)
+    thread.start()
+    try:
+        while True:
+            try:
+                item = made.get(timeout=_POLL_SECONDS)
+            except queue.Empty:
+                continue
+            if isinstance(item, _End):
+                if item.error:
+                    raise item.error
+                return
+            yield item
+    finally:
+        is_unwanted.set()
+        while thread.is_alive():
+            while not made.empty():  # Makes room for a `put` that is waiting.
+                made.get_nowait()
+            thread.join(0.005)

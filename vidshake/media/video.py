@@ -1,0 +1,96 @@
+"""What is known of a video before it is decoded."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from vidshake.arrays import Bools, Floats, Ints
+from vidshake.media.h264.survey import Survey
+from vidshake.picture.layout import Geometry
+
+NO_TIME = -(2**63)
+FULL_RANGE, LIMITED_RANGE = 2, 1
+
+
+class Colour(NamedTuple):
+    """FFmpeg's codes, which are those of ITU-T H.273."""
+
+    range: int
+    matrix: int
+    primaries: int
+    transfer: int
+
+
+@dataclass(frozen=True, eq=False)
+class PacketTable:
+    """The video's packets in the order stored, up to the last that is whole and shown."""
+
+    pts: Ints
+    dts: Ints
+    """NO_TIME where the container gives none."""
+    sizes: Ints
+    is_key: Bools
+    is_hidden: Bools
+    """Needed by the decoder, but not shown: an edit list cuts it out."""
+
+    def __len__(self) -> int:
+        return len(self.pts)
+
+
+@dataclass(frozen=True, eq=False)
+class Video:
+    path: Path
+    container_format: str
+    stream_index: int
+    has_audio: bool
+    is_cut_off: bool
+
+    codec: str
+    profile: str | None
+    extradata: bytes
+    reorder_depth: int
+    h264: Survey | None
+
+    geometry: Geometry
+    pixel_format: str
+    pixel_aspect: Fraction | None
+    display_matrix: tuple[int, ...] | None
+    colour: Colour
+    is_interlaced: bool
+    side_data: dict[str, bytes]
+    """The first frame's, by FFmpeg's name for each kind."""
+
+    time_base: Fraction
+    fps: Fraction
+    """The usual rate. Frames are found by their timestamps, never by this."""
+    stated_fps: Fraction | None
+    packets: PacketTable
+    has_timestamps: bool
+    """False where packets have only a decoding time, as in AVI."""
+    frame_pts: Ints
+    """Of the shown frames, rising."""
+    end_pts: int
+
+    @property
+    def origin_seconds(self) -> float:
+        """The container's timestamp of the first shown frame, which is time 0."""
+        return float(int(self.frame_pts[0]) * self.time_base)
+
+    @property
+    def frames_seconds(self) -> Floats:
+        return self.seconds_of(self.frame_pts)
+
+    @property
+    def duration_seconds(self) -> float:
+        return self.seconds(self.end_pts)
+
+    def seconds(self, pts: int) -> float:
+        return float(self.seconds_of(np.array(pts)))
+
+    def seconds_of(self, pts: Ints) -> Floats:
+        ticks = (pts - self.frame_pts[0]) * self.time_base.numerator
+        seconds: Floats = ticks / self.time_base.denominator
+        return seconds

@@ -1,0 +1,1 @@
+"""From cues to camera motion: pure functions of time, on NumPy alone."""

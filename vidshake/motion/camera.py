@@ -1,0 +1,154 @@
+"""Sums the layers and frames the result: the one source of every frame's motion."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from vidshake.arrays import Bools, Floats
+from vidshake.cues.cue import Cue
+from vidshake.motion import framing
+from vidshake.motion.feel import Envelope, Feel, Layer, Swing
+from vidshake.motion.keyed import KeyedLayer
+from vidshake.motion.trauma import TraumaLayer
+
+_EXPOSURE_STEPS = 16  # Straight steps that stand for the path during one exposure.
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    """The picture's motion at some times, as arrays of the times' shape.
+
+    Lengths are upright, square pixels. Zoom and roll are about the centre; the offset comes last.
+    """
+
+    time: Floats
+    """Seconds from the first shown frame."""
+    trauma: Floats
+    """From 0 to 1; the largest of the layers'."""
+    dx: Floats
+    """Pixels to the right."""
+    dy: Floats
+    """Pixels down."""
+    roll: Floats
+    """Degrees clockwise."""
+    zoom: Floats
+    """A factor, 1 for none."""
+
+
+def is_moved(motion: Motion) -> Bools:
+    moved: Bools = (motion.dx != 0) | (motion.dy != 0) | (motion.roll != 0) | (motion.zoom != 1)
+    return moved
+
+
+def make_layer(feel: Feel, cues: Sequence[Cue]) -> Layer:
+    return KeyedLayer(feel, cues) if feel.model == "keyed" else TraumaLayer(feel, cues)
+
+
+class Camera:
+    def __init__(
+        self,
+        layers: Sequence[Layer],
+        size_px: tuple[float, float],
+        *,
+        border: str,
+        shutter_seconds: float,
+        frames_seconds: Floats,
+    ) -> None:
+        """The frames' times matter to the `crop-fixed` border alone."""
+        self.layers = layers
+        self.size_px = size_px
+        self._follows_envelope = border == "crop"
+        self._shutter_seconds = shutter_seconds
+        self._hits_seconds = np.unique(np.concatenate([layer.hits_seconds for layer in layers]))
+        jumps = [
+            self._hits_seconds,
+            np.array([-np.inf, np.inf]),
+            *(layer.jumps_seconds for layer in layers),
+        ]
+        self._jumps_seconds = np.unique(np.concatenate(jumps))
+        self._held_zooms = framing.held_zooms(self._hits_seconds, self._cover(self._hits_seconds))
+        self._fixed_zoom = self._cover_of_frames(frames_seconds) if border == "crop-fixed" else 1.0
+
+    def at(self, times_seconds: Floats) -> Motion:
+        flat = times_seconds.ravel()
+        envelope = self._envelope(flat)
+        zoom = self._crop_zoom(flat, envelope) * (1 + envelope.punch)
+        # Adding zero turns -0.0, which exports would print, into 0.0.
+        columns = (envelope.trauma, *self._swing(flat), zoom)
+        return Motion(times_seconds, *(c.reshape(times_seconds.shape) + 0.0 for c in columns))
+
+    def is_shaking(self, times_seconds: Floats) -> Bools:
+        """Whether the picture is in motion; a fixed zoom is not motion."""
+        return _is_open(self._envelope(times_seconds))
+
+    def exposure(self, time_seconds: float) -> Motion:
+        """The path of one frame while its shutter is open, in even steps of time.
+
+        It is a single point with no blur or no shake. The crop is the frame's own throughout: it
+        is framing, not movement.
+        """
+        instant = np.array([time_seconds])
+        if not self._shutter_seconds or not self.is_shaking(instant)[0]:
+            return self.at(instant)
+        times_seconds = self._exposure_times(instant)[0]
+        envelope = self._envelope(times_seconds)
+        zoom = self._crop_zoom(instant, self._envelope(instant)) * (1 + envelope.punch)
+        return Motion(times_seconds, envelope.trauma, *self._swing(times_seconds), zoom)
+
+    def _swing(self, times_seconds: Floats) -> Swing:
+        total = np.zeros((3, len(times_seconds)))
+        for layer in self.layers:
+            total += layer.swing(times_seconds)
+        return Swing(*total)
+
+    def _envelope(self, times_seconds: Floats) -> Envelope:
+        total = np.zeros((5, len(times_seconds)))
+        for layer in self.layers:
+            trauma, *bounds = layer.envelope(times_seconds)
+            total[0] = np.maximum(total[0], trauma)
+            total[1:] += bounds
+        return Envelope(*total)
+
+    def _cover(self, times_seconds: Floats) -> Floats:
+        return framing.zoom_for_envelope(self._envelope(times_seconds), self.size_px)
+
+    def _crop_zoom(self, times_seconds: Floats, envelope: Envelope) -> Floats:
+        if not self._follows_envelope:
+            return np.full(len(times_seconds), self._fixed_zoom)
+        zoom = framing.zoom_for_envelope(envelope, self.size_px)
+        if self._shutter_seconds:  # Envelopes only fall between hits, so the opening is the worst.
+            at_opening = self._cover(self._shutter(times_seconds)[0])
+            zoom = np.where(_is_open(envelope), np.maximum(zoom, at_opening), zoom)
+        hits_so_far = np.searchsorted(self._hits_seconds, times_seconds, "right")
+        return np.maximum(zoom, self._held_zooms[hits_so_far])
+
+    def _shutter(self, times_seconds: Floats) -> tuple[Floats, Floats]:
+        """Centred on the frame, and cut short at a jump, which would leave a ghost."""
+        next_jump = np.searchsorted(self._jumps_seconds, times_seconds, "right")
+        earliest = self._jumps_seconds[next_jump - 1]
+        latest = np.maximum(self._jumps_seconds[next_jump] - 1e-6, times_seconds)
+        half_seconds = self._shutter_seconds / 2
+        return (
+            np.maximum(times_seconds - half_seconds, earliest),
+            np.minimum(times_seconds + half_seconds, latest),
+        )
+
+    def _exposure_times(self, times_seconds: Floats) -> Floats:
+        opens, closes = self._shutter(times_seconds)
+        return np.linspace(opens, closes, _EXPOSURE_STEPS + 1, axis=1)
+
+    def _cover_of_frames(self, frames_seconds: Floats) -> float:
+        shaking = frames_seconds[self.is_shaking(frames_seconds)]
+        steps = self._exposure_times(shaking).T if self._shutter_seconds else [shaking]
+        needs = (
+            framing.zoom_for_swing(self._swing(times), self.size_px)
+            / (1 + self._envelope(times).punch)
+            for times in steps
+        )
+        return max(float(need.max(initial=1.0)) for need in needs)
+
+
+def _is_open(envelope: Envelope) -> Bools:
+    is_open: Bools = envelope.x_px + envelope.y_px + envelope.roll_degrees + envelope.punch > 0
+    return is_open

@@ -1,0 +1,122 @@
+"""The trauma model: hits add, calm returns in a straight line, and smooth noise does the rest."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from vidshake.arrays import Floats, Ints
+from vidshake.cues.cue import Cue
+from vidshake.motion import kick
+from vidshake.motion.feel import Envelope, Feel, Swing
+from vidshake.motion.noise import ROLL, X, Y, noise
+
+_SPENT = 1e-9  # Trauma below this is rounding error, and must not keep a frame from being calm.
+_FULL_ATTACK_SHARE = 0.4  # A hit that brings less of the trauma than this gets less of an attack.
+
+
+class TraumaLayer:
+    def __init__(self, feel: Feel, cues: Sequence[Cue]) -> None:
+        self.feel = feel
+        hits = sorted(
+            (
+                cue.time,
+                feel.strength if cue.strength is None else cue.strength,
+                (feel.duration_seconds or 0.0) if cue.duration is None else cue.duration,
+                _direction_or_inf(cue, feel),
+            )
+            for cue in cues
+        )
+        times, strengths, durations, directions = np.array(hits, float).reshape(-1, 4).T
+        # Row 0 of the state is the time before any hit.
+        self._times_seconds = np.append(-np.inf, times)
+        self._held_until_seconds = np.maximum.accumulate(np.append(0.0, times + durations))
+        self._levels = self._levels_after(times, strengths)
+
+        lands = strengths > 0
+        self.hits_seconds = self.jumps_seconds = times[lands]
+        self._prepare_pushes(strengths[lands], directions[lands])
+
+    def envelope(self, times_seconds: Floats) -> Envelope:
+        feel, trauma = self.feel, self._trauma(times_seconds)
+        shake = trauma**feel.exponent
+        reach_px = feel.max_offset_px * shake
+        if feel.kick_px:
+            reach_px = reach_px + feel.kick_px * self._kicks.bound(times_seconds)
+        x_px, y_px = (reach_px * weight for weight in feel.axes)
+        return Envelope(trauma, x_px, y_px, feel.roll_degrees * shake, feel.punch * shake)
+
+    def swing(self, times_seconds: Floats) -> Swing:
+        feel = self.feel
+        shake = self._trauma(times_seconds) ** feel.exponent
+        offsets_px = feel.max_offset_px * shake * self._attacked_noise(times_seconds)
+        if feel.kick_px:
+            offsets_px += feel.kick_px * np.array(self._kicks.push(times_seconds))
+        roll_degrees = feel.roll_degrees * shake
+        if feel.roll_degrees:
+            roll_degrees *= noise(feel, times_seconds, ROLL)
+        return Swing(offsets_px[0] * feel.axes[0], offsets_px[1] * feel.axes[1], roll_degrees)
+
+    def frequency_hz(self, times_seconds: Floats) -> Floats:
+        return np.full(len(times_seconds), self.feel.frequency_hz)
+
+    def _levels_after(self, times_seconds: Floats, strengths: Floats) -> Floats:
+        feel = self.feel
+        falls = feel.decay_per_second * np.maximum(times_seconds - self._held_until_seconds[:-1], 0)
+        levels = [feel.floor]
+        for fall, strength in zip(falls.tolist(), strengths.tolist(), strict=True):
+            left = max(levels[-1] - fall, feel.floor)
+            levels.append(max(left, strength) if feel.stack == "max" else min(left + strength, 1.0))
+        return np.array(levels)
+
+    def _latest(self, times_seconds: Floats) -> Ints:
+        return np.searchsorted(self._times_seconds, times_seconds, "right") - 1
+
+    def _trauma(self, times_seconds: Floats) -> Floats:
+        latest = self._latest(times_seconds)
+        falling_seconds = np.maximum(times_seconds - self._held_until_seconds[latest], 0)
+        left = self._levels[latest] - self.feel.decay_per_second * falling_seconds
+        return np.maximum(np.where(left < _SPENT, 0.0, left), self.feel.floor)
+
+    def _prepare_pushes(self, strengths: Floats, directions_degrees: Floats) -> None:
+        """Each hit's kick, and its attack: what the noise lacks for the hit to be felt at once."""
+        feel, hits_seconds = self.feel, self.hits_seconds
+        state = self._latest(hits_seconds)
+        self._spans_seconds = np.full(len(state), kick.spring_seconds(feel.frequency_hz))
+        if not feel.floor and feel.decay_per_second:  # A push ends no later than its trauma.
+            calm_seconds = self._held_until_seconds + self._levels / feel.decay_per_second
+            lasts_seconds = np.maximum(calm_seconds[state] - hits_seconds - _SPENT, _SPENT)
+            self._spans_seconds = np.minimum(self._spans_seconds, lasts_seconds)
+
+        at_hit = self._noise(hits_seconds).T
+        seen = at_hit * np.array(feel.axes) / (max(feel.axes) or 1.0)
+        is_aimed = np.isfinite(directions_degrees)
+        aim = np.radians(np.where(is_aimed, directions_degrees, 0.0))
+        angles = np.where(is_aimed, aim, np.arctan2(seen[:, 1], seen[:, 0]))
+        headings = np.column_stack([np.cos(angles), np.sin(angles)]).round(12)
+        self._kicks = kick.Kicks(
+            hits_seconds, self._spans_seconds, strengths**feel.exponent, headings
+        )
+
+        shortfall = np.maximum(1 - np.hypot(*seen.T), 0)
+        lacking = np.where(is_aimed[:, None], headings - at_hit, headings * shortfall[:, None])
+        weights = np.minimum(strengths / (_FULL_ATTACK_SHARE * self._levels[state]), 1.0)
+        self._attacks = feel.attack * weights[:, None] * lacking
+
+    def _noise(self, times_seconds: Floats) -> Floats:
+        return np.array([noise(self.feel, times_seconds, channel) for channel in (X, Y)])
+
+    def _attacked_noise(self, times_seconds: Floats) -> Floats:
+        """The noise with the latest hit's attack, still in -1..1 so that the crop needs no more."""
+        plain = self._noise(times_seconds)
+        if not self.feel.attack or not len(self.hits_seconds):
+            return plain
+        hit = np.searchsorted(self.hits_seconds, times_seconds, "right") - 1
+        progress = (times_seconds - self.hits_seconds[hit]) / self._spans_seconds[hit]
+        share = kick.spring(np.where(hit < 0, 1.0, progress))
+        attacked: Floats = np.clip(plain + self._attacks[hit].T * share, -1, 1)
+        return attacked
+
+
+def _direction_or_inf(cue: Cue, feel: Feel) -> float:
+    direction = feel.direction_degrees if cue.direction is None else cue.direction
+    return np.inf if direction is None else direction

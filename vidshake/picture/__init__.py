@@ -1,0 +1,1 @@
+"""Moves the pixels of arrays. The only package that uses OpenCV."""

@@ -1,0 +1,147 @@
+"""Finds presets, reads them, and follows what they extend."""
+
+import difflib
+import os
+import re
+import tomllib
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from vidshake.cues.fields import is_preset_file
+from vidshake.cues.numbers import shown
+from vidshake.errors import PresetError
+from vidshake.settings.keys import CHECK_BY_KEY, Settings, checked_value
+from vidshake.textfiles import read_text
+
+FORMAT = 1
+DEFAULT = "default"
+MAX_BYTES = 64 * 1024
+MAX_CHAIN = 16
+
+_PACKAGE = Path(__file__).parents[1]
+# The wheel carries the presets inside the package; a checkout has them beside it.
+_FOLDER = _PACKAGE / "_presets" if (_PACKAGE / "_presets").is_dir() else _PACKAGE.parent / "presets"
+
+
+@cache
+def built_in_paths() -> dict[str, Path]:
+    paths = sorted(_FOLDER.glob("*.toml"), key=lambda path: (path.stem != DEFAULT, path.stem))
+    return {path.stem: path for path in paths}
+
+
+def find_preset(reference: str | os.PathLike[str], *, where: str, folder: Path = Path()) -> Path:
+    """The file of a built-in name or a path. A built-in name wins over a file of that name."""
+    if not isinstance(reference, str | os.PathLike):
+        raise PresetError(f"{where} is {shown(reference)}, but must be a preset's name or file.")
+    name = os.fspath(reference)
+    if isinstance(reference, str) and name.strip().lower() in built_in_paths():
+        return built_in_paths()[name.strip().lower()]
+    path = folder / os.path.expanduser(name)  # noqa: PTH111 (Path's own raises on "~nobody")
+    if os.path.isfile(path):
+        return path
+    if is_preset_file(name):
+        raise PresetError(f"{where}: there is no preset file {path}. Check the name and folder.")
+    raise PresetError(
+        f"{where}: there is no preset {shown(name)}.{_suggestion(name, list(built_in_paths()))} "
+        f"Name a .toml file, or one of: {', '.join(built_in_paths())}."
+    )
+
+
+def load_preset(path: Path) -> Settings:
+    """The preset in a file, with the values of those that it extends."""
+    merged: dict[str, Any] = {}
+    chain = [path]
+    while True:
+        own, parent = _read(chain[-1])
+        merged = own | merged
+        merged.setdefault("description", "")  # It describes one file, and is not inherited.
+        if parent is None:
+            return Settings(**merged)
+        if any(parent.samefile(earlier) for earlier in chain):
+            circle = " extends ".join(link.name for link in [*chain, parent])
+            raise PresetError(f"{path}: {circle}, which never ends. Change one `extends`.")
+        if len(chain) == MAX_CHAIN:
+            raise PresetError(f"{path}: extends more than {MAX_CHAIN} files in a row. Merge some.")
+        chain.append(parent)
+
+
+def _read(path: Path) -> tuple[dict[str, Any], Path | None]:
+    """One file's own values, and the file that it extends."""
+    text = read_text(path, error=PresetError, max_bytes=MAX_BYTES)
+    given: dict[str, tuple[object, str]] = {}
+    for written, value in _parse(path, text).items():
+        key, where = re.sub(r"[- ]", "_", written.lower()), _place(path, text, written)
+        if key in given:
+            raise PresetError(f"{where}: {key} is set twice. Remove one.")
+        given[key] = value, where
+
+    version, where = given.pop("format", (FORMAT, ""))
+    if str(version) not in (str(FORMAT), f"{FORMAT}.0"):
+        raise PresetError(
+            f"{where}: format is {shown(version)}, but this vidshake reads format {FORMAT}. "
+            "Upgrade vidshake, or correct the number."
+        )
+    extends, where = given.pop("extends", (DEFAULT, ""))
+    own = {key: _checked(key, *entry, path.parent) for key, entry in given.items()}
+    if path == built_in_paths()[DEFAULT]:
+        return own, None
+    return own, find_preset(extends, where=f"{where}: extends", folder=path.parent)  # type: ignore[arg-type]
+
+
+def _checked(key: str, value: object, where: str, folder: Path) -> object:
+    if isinstance(value, dict):
+        raise PresetError(f"{where}: a preset has no sections. Remove the line [{key}].")
+    if key not in CHECK_BY_KEY:
+        remedy = _suggestion(key, [*CHECK_BY_KEY, "extends", "format"])
+        remedy = remedy or " `vidshake presets default` shows the keys."
+        raise PresetError(f"{where}: there is no key {shown(key)}.{remedy}")
+    clean = checked_value(CHECK_BY_KEY[key], value, what=f"{where}: {key}", error=PresetError)
+    if key == "pin":
+        return tuple(folder / pin if isinstance(pin, Path) else pin for pin in clean)
+    return folder / clean if isinstance(clean, Path) else clean
+
+
+def _parse(path: Path, text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (RecursionError, ValueError) as error:
+        found = re.search(r"at line (\d+)", str(error))
+        lines = text.rstrip().split("\n")
+        number = min(int(found[1]), len(lines)) if found else len(lines)
+        line = lines[number - 1].strip()
+        raise PresetError(
+            f"{path}, line {number}: cannot read {shown(line)}. {_remedy(line, str(error))}"
+        ) from None
+
+
+def _remedy(line: str, problem: str) -> str:
+    key, equals, value = (part.strip() for part in line.split("#")[0].partition("="))
+    if "overwrite" in problem:
+        return f"{key} is set twice. Remove one."
+    if not equals:
+        return "Write each line as key = value, and begin a comment with #."
+    if re.search("[\u201c\u201d\u201e\u2018\u2019]", value):
+        return 'Use straight quotes ("), not curly ones.'
+    if key.lower() != "axes" and re.fullmatch(r"-?\d*[,.]\d+", value):
+        return f"Write {key} = {float(value.replace(',', '.')):g}."
+    if value.lower() in ("true", "false"):
+        return f"Write {key} = {value.lower()}, in lower case."
+    if "\\" in value:
+        return "Write a path with / between its folders."
+    if value and not re.search(r"[\"'\[]", value):
+        return f'Put the value in quotes: {key} = "{value}".'
+    return "Write each line as key = value, with text in quotes."
+
+
+def _place(path: Path, text: str, key: str) -> str:
+    found = re.search(rf"^[ \t\[\"']*{re.escape(key)}[ \t\"']*[=\].]", text, re.MULTILINE)
+    if not found:
+        return str(path)
+    line_number = text.count("\n", 0, found.start()) + 1
+    return f"{path}, line {line_number}"
+
+
+def _suggestion(word: str, known: list[str]) -> str:
+    close = difflib.get_close_matches(word[:60].lower(), known, n=1)
+    return f" Did you mean {close[0]}?" if close else ""

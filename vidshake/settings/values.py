@@ -1,0 +1,201 @@
+"""Checks of single values, shared by flags, keyword arguments and preset files.
+
+Each check takes what the user gave and returns the clean value, or raises Expected.
+"""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from vidshake.cues.numbers import to_number, to_text
+
+Check = Callable[[object], object]
+
+MAX_LENGTH_PERCENT = 50
+MAX_LENGTH_PX = 2000
+MAX_PINS = 64
+
+
+class Expected(Exception):
+    """Holds the end of the sentence "... but must be"."""
+
+
+@dataclass(frozen=True)
+class Length:
+    amount: float
+    is_percent: bool
+
+    def px(self, whole_px: float) -> float:
+        return self.amount * whole_px / 100 if self.is_percent else self.amount
+
+    def __str__(self) -> str:
+        return to_text(self.amount) + ("%" if self.is_percent else "px")
+
+
+@dataclass(frozen=True)
+class Box:
+    """A rectangle of the picture as the viewer sees it."""
+
+    x: Length
+    y: Length
+    width: Length
+    height: Length
+
+    def __str__(self) -> str:
+        sides = (self.x, self.y, self.width, self.height)
+        return ",".join(str(side).removesuffix("px") for side in sides)
+
+
+AUTO_PIN = "auto"
+Pin = Box | Path | str
+"""A rectangle, a mask image, or AUTO_PIN."""
+
+
+def number(low: float, high: float, unit: str = "") -> Callable[[object], float]:
+    def check(value: object) -> float:
+        if isinstance(value, str) and unit:
+            value = value.strip().lower().removesuffix(unit.lower())
+        amount = to_number(value)
+        if amount is None or not low <= amount <= high:
+            raise Expected(f"a number from {low:g} to {high:g} {unit}".strip())
+        return amount
+
+    return check
+
+
+def whole_number(low: int, high: int) -> Check:
+    def check(value: object) -> int:
+        amount = to_number(value)
+        if amount is None or not amount.is_integer() or not low <= amount <= high:
+            raise Expected(f"a whole number from {low} to {high}")
+        return int(amount)
+
+    return check
+
+
+def share(value: object) -> float:
+    amount = to_number(value)
+    if isinstance(value, str) and value.rstrip().endswith("%"):
+        percent = to_number(value.rstrip()[:-1])
+        amount = None if percent is None else round(percent / 100, 12)
+    if amount is None or not 0 <= amount <= 1:
+        raise Expected("from 0 to 1, or a percentage such as 10%")
+    return amount
+
+
+def one_of(*words: str) -> Check:
+    def check(value: object) -> str:
+        word = value.strip().lower().replace("_", "-") if isinstance(value, str) else None
+        if word is None or word not in words:
+            raise Expected(f"{', '.join(words[:-1])} or {words[-1]}")
+        return word
+
+    return check
+
+
+def switch(value: object) -> bool:
+    word = str(value).strip().lower()
+    if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+        raise Expected("true or false")
+    return word in ("true", "yes", "on", "1")
+
+
+def text(value: object) -> str:
+    if not isinstance(value, str):
+        raise Expected("text in quotes")
+    return value
+
+
+def name(value: object) -> str:
+    """An encoder's name or speed; some encoders' speeds are numbers."""
+    word = str(value).strip().lower()
+    if isinstance(value, bool) or not re.fullmatch(r"[a-z0-9_.-]{1,40}", word):
+        raise Expected("one word of letters and digits")
+    return word
+
+
+def track(value: object) -> int | str:
+    is_title = isinstance(value, str) and value.strip()
+    if is_title or (isinstance(value, int) and not isinstance(value, bool) and value >= 0):
+        return value  # type: ignore[return-value]
+    raise Expected("a track's number, from 0, or its title")
+
+
+def file(value: object) -> Path:
+    if not isinstance(value, str | os.PathLike) or not str(value) or "\0" in str(value):
+        raise Expected("a file's name")
+    return Path(value)
+
+
+def length(value: object) -> Length:
+    found = _length(value)
+    if found is None or found.amount > (MAX_LENGTH_PERCENT if found.is_percent else MAX_LENGTH_PX):
+        raise Expected(
+            f"a length such as 14px (at most {MAX_LENGTH_PX}px), or a share of the picture's "
+            f"shorter side such as 3% (at most {MAX_LENGTH_PERCENT}%)"
+        )
+    return found
+
+
+def axes(value: object) -> tuple[float, float]:
+    weights = [to_number(part) for part in _parts(value)]
+    match weights:
+        case [float(x), float(y)] if 0 <= x <= 4 and 0 <= y <= 4:
+            return x, y
+    raise Expected("two weights from 0 to 4, across and down, such as 0.3,1")
+
+
+def pins(value: object) -> tuple[Pin, ...]:
+    is_list = isinstance(value, list | tuple)
+    items = list(value) if isinstance(value, list | tuple) else [value]
+    if is_list and len(items) == 4 and all(_length(item) for item in items):
+        items = [value]
+    if len(items) > MAX_PINS:
+        raise Expected(f"at most {MAX_PINS} regions; use a mask image for more")
+    return tuple(_pin(item) for item in items)
+
+
+def size(value: object) -> tuple[int, int]:
+    parts = re.split(r"[x\u00d7]", value.lower()) if isinstance(value, str) else _parts(value)
+    match [to_number(part) for part in parts]:
+        case [float(width), float(height)] if all(
+            side.is_integer() and 2 <= side <= 16384 for side in (width, height)
+        ):
+            return int(width), int(height)
+    raise Expected("a width and a height from 2 to 16384 pixels, such as 1920x1080")
+
+
+def _pin(value: object) -> Pin:
+    if isinstance(value, Box):
+        return value
+    if isinstance(value, str) and value.strip().lower() == AUTO_PIN:
+        return AUTO_PIN
+    match [_length(part) for part in _parts(value)]:
+        case [Length() as x, Length() as y, Length() as width, Length() as height] if (
+            width.amount and height.amount
+        ):
+            return Box(x, y, width, height)
+    is_named = isinstance(value, str) and re.search(r"\.[a-zA-Z][a-zA-Z0-9]{1,3}$", value)
+    if is_named or isinstance(value, os.PathLike):
+        return file(value)
+    raise Expected("X,Y,W,H in pixels or percent (0,85%,100%,15%), a mask image, or auto")
+
+
+def _length(value: object) -> Length | None:
+    if isinstance(value, Length):
+        return value
+    is_percent = False
+    if isinstance(value, str):
+        word = value.strip().lower()
+        is_percent = word.endswith("%")
+        value = word.removesuffix("%" if is_percent else "px")
+    amount = to_number(value)
+    return None if amount is None or amount < 0 else Length(amount, is_percent)
+
+
+def _parts(value: object) -> Sequence[object]:
+    if isinstance(value, str):  # Semicolons set apart numbers that have decimal commas.
+        return value.split(";" if ";" in value else ",")
+    return value if isinstance(value, list | tuple) else ()

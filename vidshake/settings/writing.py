@@ -1,0 +1,50 @@
+"""Writes settings as a preset file."""
+
+import json
+import re
+from dataclasses import MISSING, fields
+from pathlib import Path
+
+from vidshake.settings.keys import GROUP_BY_KEY, Settings
+from vidshake.settings.presets import DEFAULT, FORMAT, built_in_paths
+
+_COMMENTED_LINE = re.compile(r"^(?:# )?(\w+) = .*?  +# (.*)$", re.MULTILINE)
+
+
+def preset_to_toml(settings: Settings, *, comments_from: str = DEFAULT) -> str:
+    """A preset that spells out the whole look, so that it stays put when built-in ones improve.
+
+    Keys that are not in use are shown as comments. `comments_from` names a built-in preset.
+    """
+    comments: dict[str, str] = {}
+    for name in (DEFAULT, comments_from):
+        comments |= _COMMENTED_LINE.findall(built_in_paths()[name].read_text("utf-8"))
+    examples = dict(
+        re.findall(r"^# (\w+) = (.*?)  +#", built_in_paths()[DEFAULT].read_text("utf-8"), re.M)
+    )
+    lines, group = [f"format = {FORMAT}"], "about"
+    for key in fields(settings):
+        if GROUP_BY_KEY[key.name] != group:
+            group = GROUP_BY_KEY[key.name]
+            lines += ["", f"# {group.capitalize()}"]
+        value = getattr(settings, key.name)
+        if key.default is MISSING or value != key.default:
+            line = f"{key.name} = {_toml(value)}"
+        elif key.name in examples:
+            line = f"# {key.name} = {examples[key.name]}"
+        else:
+            continue
+        lines.append(f"{line:<26}  # {comments[key.name]}" if key.name in comments else line)
+    return "\n".join(lines) + "\n"
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, int | float):
+        return repr(value)
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(_toml, value))}]"
+    text = value.absolute().as_posix() if isinstance(value, Path) else str(value)
+    # A JSON string is a TOML string, but for the one control character that JSON leaves bare.
+    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
