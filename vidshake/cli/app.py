@@ -15,6 +15,7 @@ from vidshake.cli.demo import demo
 from vidshake.cli.export import export
 from vidshake.cli.plot import plot
 from vidshake.cli.presets import presets
+from vidshake.cli.preview import preview
 from vidshake.cli.render import render
 from vidshake.errors import UsageError, VidshakeError
 
@@ -48,7 +49,7 @@ class _RenderByDefault(click.Group):
 
 @click.group(
     cls=_RenderByDefault,
-    commands=[render, detect, cues, export, plot, presets, demo],
+    commands=[render, detect, cues, export, plot, presets, preview, demo],
     subcommand_metavar="INPUT... | COMMAND [ARGS]...",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

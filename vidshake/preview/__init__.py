@@ -1,0 +1,1 @@
+"""`vidshake preview`: a local server, and the page in `page/` that it serves."""

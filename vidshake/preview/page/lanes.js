@@ -1,0 +1,127 @@
+// Paints the timeline and its overview. The work grows with their width, not the clip's length.
+
+import { clock } from "./numbers.js";
+
+export const RULER_PX = 20;
+const [HEADROOM_PX, FOOT_PX] = [16, 6];
+const TICKS_SECONDS = [0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600];
+const TICK_SPACING_PX = 76;
+const ROOMY_PX = 9; // With less room than this for each, hits are drawn small.
+
+const style = getComputedStyle(document.documentElement);
+const colour = (name) => style.getPropertyValue(`--${name}`);
+
+/** Where a strength or a trauma from 0 to 1 lies in a timeline of that height. */
+export function yOf(level, heightPx) {
+  return heightPx - FOOT_PX - level * (heightPx - FOOT_PX - RULER_PX - HEADROOM_PX);
+}
+
+export function paintTimeline(canvas, { view, store, plan, loudness, loop }) {
+  const pen = blank(canvas);
+  const heightPx = canvas.clientHeight;
+  paintRuler(pen, view, heightPx);
+  if (loop) {
+    const [from, to] = loop.map((seconds) => view.xOf(seconds));
+    fill(pen, "focus", 0.13, () => pen.rect(from, 0, to - from, heightPx));
+  }
+  if (loudness) {
+    const levels = columns(view, loudness.levels, 0, loudness.stepSeconds);
+    fill(pen, "loudness", 0.8, () => outline(pen, levels.map((level) => level / 255), heightPx));
+  }
+  if (plan) {
+    const stepSeconds = (plan.stop_seconds - plan.start_seconds) / plan.columns;
+    const levels = columns(view, plan.trauma, plan.start_seconds, stepSeconds);
+    fill(pen, "accent", 0.24, () => outline(pen, levels, heightPx));
+    Object.assign(pen, { strokeStyle: colour("accent"), lineWidth: 1.5, lineJoin: "round" });
+    pen.stroke();
+  }
+  paintHits(pen, view, store, heightPx);
+}
+
+export function paintOverview(canvas, { view, store }) {
+  const pen = blank(canvas);
+  const { clientWidth: widthPx, clientHeight: heightPx } = canvas;
+  const xOf = (seconds) => (seconds / view.duration) * widthPx;
+  const thumbPx = Math.max(xOf(view.span), 6);
+  const left = Math.min(xOf(view.start), widthPx - thumbPx);
+  const marks = new Set(store.edit.cues.map((cue) => Math.floor(xOf(cue.time))));
+  fill(pen, "accent", 0.7, () => marks.forEach((x) => pen.rect(x, 5, 1, heightPx - 10)));
+  fill(pen, "muted", 0.18, () => pen.roundRect(left + 0.5, 0.5, thumbPx - 1, heightPx - 1, 3));
+  if (view.span < view.duration) {
+    pen.strokeStyle = colour("text");
+    pen.stroke();
+  }
+}
+
+function blank(canvas) {
+  canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
+  canvas.height = Math.round(canvas.clientHeight * devicePixelRatio);
+  const pen = canvas.getContext("2d");
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  pen.font = `11px ${style.fontFamily}`;
+  return pen;
+}
+
+function fill(pen, name, alpha, trace) {
+  pen.beginPath();
+  trace();
+  Object.assign(pen, { fillStyle: colour(name), globalAlpha: alpha });
+  pen.fill();
+  pen.globalAlpha = 1;
+}
+
+/** The largest value in each pixel's column, of values that come every `stepSeconds`. */
+function columns(view, values, startSeconds, stepSeconds) {
+  const indexAt = (x) => Math.floor((view.secondsAt(x) - startSeconds) / stepSeconds + 1e-6);
+  return Float32Array.from({ length: Math.ceil(view.widthPx) }, (_, x) => {
+    const [first, end] = [indexAt(x), Math.min(indexAt(x + 1), values.length)];
+    let most = values[first] ?? 0;
+    for (let at = Math.max(first, 0); at < end; at++) most = Math.max(most, values[at]);
+    return most;
+  });
+}
+
+function outline(pen, levels, heightPx) {
+  pen.moveTo(-2, yOf(0, heightPx));
+  levels.forEach((level, x) => pen.lineTo(x + 0.5, yOf(level, heightPx)));
+  pen.lineTo(levels.length + 2, yOf(0, heightPx));
+}
+
+function paintRuler(pen, view, heightPx) {
+  const least = (TICK_SPACING_PX * view.span) / view.widthPx;
+  const step = TICKS_SECONDS.find((seconds) => seconds >= least) ?? 3600 * Math.ceil(least / 3600);
+  fill(pen, "raised", 0.7, () => pen.rect(0, 0, view.widthPx, RULER_PX));
+  for (let tick = Math.floor(view.start / step); tick * step < view.stop; tick++) {
+    const x = Math.round(view.xOf(tick * step));
+    fill(pen, "line", 0.8, () => pen.rect(x, 0, 1, heightPx));
+    pen.fillStyle = colour("muted");
+    pen.fillText(clock(tick * step, step < 1 ? 2 : 0), x + 6, 14);
+  }
+}
+
+function paintHits(pen, view, store, heightPx) {
+  const cues = store.edit.cues.filter((cue) => view.includes(cue.time));
+  const isRoomy = cues.length * ROOMY_PX < view.widthPx;
+  const foot = yOf(0, heightPx);
+  const pointOf = (cue) => [view.xOf(cue.time), yOf(store.strengthOf(cue), heightPx)];
+  const pin = (cue, radiusPx) => {
+    const [x, y] = pointOf(cue);
+    pen.rect(x - 0.75, y, 1.5, foot - y);
+    pen.rect(x, y - 1, view.xOf(cue.time + (cue.duration ?? 0)) - x, 2);
+    pen.moveTo(x + radiusPx, y);
+    pen.arc(x, y, radiusPx, 0, 2 * Math.PI);
+  };
+  pen.fillStyle = colour("hit");
+  for (const [index, cue] of cues.entries()) {
+    const [x, y] = pointOf(cue);
+    if (!isRoomy) {
+      pen.fillRect(x - 1, y - 1, 2, 2);
+      continue;
+    }
+    fill(pen, "hit", 1, () => pin(cue, 4.5));
+    const text = (cue.label ?? (cue.preset ? store.presetOf(cue).name : "")).slice(0, 40);
+    const roomPx = view.xOf(cues[index + 1]?.time ?? view.stop) - x - 14;
+    if (pen.measureText(text).width < roomPx) pen.fillText(text, x + 8, y - 5);
+  }
+  if (store.selected) fill(pen, "focus", 1, () => pin(store.selected, 6.5));
+}

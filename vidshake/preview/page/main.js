@@ -1,0 +1,71 @@
+// Fetches the clip's facts, and joins the parts of the page.
+
+import { wireActions } from "./actions.js";
+import { getBytes, getJson } from "./api.js";
+import { $ } from "./dom.js";
+import { wireFeel } from "./feel.js";
+import { Hits } from "./hits.js";
+import { wireInspector } from "./inspector.js";
+import { showError } from "./notices.js";
+import { clock, rounded } from "./numbers.js";
+import { Planner } from "./planner.js";
+import { Player } from "./player.js";
+import { wireShortcuts } from "./shortcuts.js";
+import { wireSliders } from "./sliders.js";
+import { keepPlayable, showLoading } from "./source.js";
+import { Stage } from "./stage.js";
+import { Store } from "./store.js";
+import { Timeline } from "./timeline.js";
+import { Transport } from "./transport.js";
+import { View } from "./view.js";
+
+async function start() {
+  if (!$("video").requestVideoFrameCallback) {
+    throw new Error("This browser cannot tell which frame is on screen. Use a newer one.");
+  }
+  const [clip, frameBytes] = await Promise.all([getJson("state"), getBytes("frames")]);
+  const frames = new Float64Array(frameBytes);
+  const isReducedBySystem = matchMedia("(prefers-reduced-motion: reduce)").matches;
+  if (isReducedBySystem && clip.is_fresh) clip.edit.flags.reduce ??= true;
+
+  const store = new Store(clip.edit, clip.menu);
+  const hits = new Hits(store, frames);
+  const player = new Player($("video"), frames);
+  const view = new View(clip.duration_seconds, $("timeline").clientWidth);
+  const planner = new Planner(store, player, view);
+  const stage = new Stage($("picture"), clip.size_px, player, planner);
+  const parts = { store, hits, player, view, planner, stage };
+
+  describe(clip, "original");
+  wireHistory(store);
+  wireFeel(store, { isReducedBySystem });
+  wireSliders(store);
+  wireInspector(parts);
+  wireActions(parts);
+  wireShortcuts({ ...parts, transport: new Transport(parts) });
+  new Timeline(parts).loadLoudness(clip.loudness_step_seconds).catch(showError);
+  await keepPlayable(player, clip.ways, (kind) => describe(clip, kind));
+}
+
+function describe({ name, size_px, fps, duration_seconds, has_sound }, playedKind) {
+  const size = size_px.map(Math.round).join("×");
+  const facts = [size, `${rounded(fps, 2)} fps`, clock(duration_seconds, 0)];
+  if (playedKind === "proxy") facts.push("shown as a small copy");
+  document.title = `${name} · vidshake`;
+  $("clip-name").textContent = name;
+  $("clip-facts").textContent = facts.join(" · ");
+  $("stage").style.setProperty("--aspect", size_px.join(" / "));
+  $("detect").disabled = !has_sound;
+  if (!has_sound) $("detect").title = "The clip has no sound";
+}
+
+function wireHistory(store) {
+  $("undo").onclick = () => store.undo();
+  $("redo").onclick = () => store.redo();
+  store.on("edit", () => {
+    $("undo").disabled = !store.canUndo;
+    $("redo").disabled = !store.canRedo;
+  });
+}
+
+start().catch((error) => showLoading(error.message));

@@ -1,0 +1,86 @@
+// Keeps the server's plan at hand for the frames near the playhead and the part of the timeline
+// in view. The shake model itself is in Python alone.
+
+import { post } from "./api.js";
+import { Emitter } from "./dom.js";
+import { showError } from "./notices.js";
+
+const [FRAMES_BEHIND, FRAMES_AHEAD, FRAMES_IN_HAND] = [400, 900, 300];
+const MOST_COLUMNS = 6000;
+const RETRY_MS = 2000;
+
+export class Planner extends Emitter {
+  #asked = null;
+  #isBusy = false;
+
+  constructor(store, player, view) {
+    super();
+    Object.assign(this, { store, player, view, plan: null });
+    store.on("edit", () => this.#update());
+    player.on("frame seek", () => this.#update());
+    view.on("change", () => this.#update());
+    this.refresh();
+  }
+
+  /** For when files have changed, and the edit has not. */
+  refresh() {
+    this.#asked = null;
+    this.#update();
+  }
+
+  /** Null for a frame whose motion has not arrived. */
+  motionAt(frame) {
+    if (!this.plan) return null;
+    const { motion, first_frame } = this.plan;
+    const at = frame - first_frame;
+    if (motion.dx[at] === undefined) return null;
+    return Object.fromEntries(Object.entries(motion).map(([name, column]) => [name, column[at]]));
+  }
+
+  /** One request at a time: what changes meanwhile goes into the next. */
+  async #update() {
+    if (this.#isBusy) return;
+    this.#isBusy = true;
+    while (!this.#isCovered()) {
+      document.body.ariaBusy = "true";
+      const asked = (this.#asked = this.#question());
+      try {
+        this.plan = { ...asked, ...(await post("plan", asked)) };
+        this.emit("plan");
+      } catch (error) {
+        showError(error);
+        if (error.status) {
+          if (this.store.edit === asked.edit) this.store.reject();
+        } else {
+          this.#asked = null;
+          await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+        }
+      }
+    }
+    this.#isBusy = false;
+    document.body.ariaBusy = "false";
+  }
+
+  #question() {
+    const { start, span, duration, widthPx } = this.view;
+    const [from, to] = [Math.max(start - span, 0), Math.min(start + 2 * span, duration)];
+    return {
+      edit: this.store.edit,
+      first_frame: Math.max(this.player.wantedFrame - FRAMES_BEHIND, 0),
+      frames: FRAMES_BEHIND + FRAMES_AHEAD,
+      start_seconds: from,
+      stop_seconds: to,
+      columns: Math.min(Math.ceil((widthPx * (to - from)) / span), MOST_COLUMNS),
+      span_seconds: span,
+    };
+  }
+
+  #isCovered() {
+    const [asked, { start, stop, span }] = [this.#asked, this.view];
+    if (asked?.edit !== this.store.edit) return false;
+    const at = this.player.wantedFrame - asked.first_frame;
+    const hasMotion = at >= 0 && at < asked.frames - FRAMES_IN_HAND;
+    const hasCurve = asked.start_seconds <= start && stop <= asked.stop_seconds;
+    return hasMotion && hasCurve && span === asked.span_seconds;
+  }
+}

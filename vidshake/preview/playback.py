@@ -1,0 +1,46 @@
+"""The file that the browser plays: the clip itself, or a temporary copy."""
+
+import shutil
+from pathlib import Path
+
+from vidshake.errors import MediaError
+from vidshake.feedback import Feedback
+from vidshake.media.proxy import ways_to_play, write_playable
+from vidshake.media.sound import find_track
+from vidshake.media.video import Video
+from vidshake.preview.edits import Json
+from vidshake.settings.keys import Settings
+
+
+class Playback:
+    def __init__(self, video: Video, settings: Settings, scratch: Path) -> None:
+        self._video, self._scratch = video, scratch
+        # A remux is as large as the clip, and the temporary folder may be in memory.
+        has_room = video.path.stat().st_size < shutil.disk_usage(scratch).free / 2
+        self.ways = [way for way in ways_to_play(video) if has_room or way.kind != "remux"]
+        self._sound_track = _sound_track(video, settings)
+        self._path_by_way = {0: video.path} if self.ways[0].kind == "original" else {}
+
+    def file(self, way: int) -> Path | None:
+        """None until it is prepared."""
+        return self._path_by_way.get(way)
+
+    def prepare(self, way: int, feedback: Feedback) -> Json:
+        if way not in self._path_by_way:
+            path = self._scratch / f"{way}.{self.ways[way].muxer}"
+            write_playable(
+                self._video, self.ways[way], path, sound_track=self._sound_track, feedback=feedback
+            )
+            self._path_by_way[way] = path
+        return {"way": way}
+
+
+def _sound_track(video: Video, settings: Settings) -> int | None:
+    """The one that is listened to, so that what is heard matches the timeline."""
+    wanted = None if settings.audio_file else settings.audio_track
+    if not video.has_audio:
+        return None
+    try:
+        return find_track(video.path, wanted, origin_seconds=0.0, feedback=Feedback()).number
+    except MediaError:  # It cannot be decoded, but the picture is still worth seeing.
+        return None

@@ -1,0 +1,70 @@
+"""Long work in the background, which the page can watch and cancel."""
+
+import threading
+from collections.abc import Callable
+
+from vidshake.errors import Cancelled, UsageError, VidshakeError
+from vidshake.feedback import Feedback
+from vidshake.preview.edits import Json
+
+Work = Callable[[Feedback], Json]
+
+
+class _Task:
+    def __init__(self, work: Work) -> None:
+        self.status: Json = {"state": "running", "stage": "", "share": 0.0}
+        self.cancelled = threading.Event()
+        self.thread = threading.Thread(target=self._run, args=[work], daemon=True)
+
+    def _run(self, work: Work) -> None:
+        feedback = Feedback(None, self._on_progress, self.cancelled.is_set)
+        ending: Json = {"state": "failed", "error": "It failed unexpectedly. See the terminal."}
+        try:
+            ending = {"state": "done", "result": work(feedback), "warnings": feedback.warnings}
+        except Cancelled:
+            ending = {"state": "cancelled"}
+        except VidshakeError as error:
+            ending["error"] = str(error)
+        finally:
+            self.status = ending
+
+    def _on_progress(self, stage: str, share: float) -> None:
+        self.status = {"state": "running", "stage": stage, "share": share}
+
+
+class Tasks:
+    """At most one task of each name runs at a time."""
+
+    def __init__(self) -> None:
+        self._task_by_name: dict[str, _Task] = {}
+        self._lock = threading.Lock()
+        self._is_closed = False
+
+    def start(self, name: str, work: Work) -> None:
+        with self._lock:
+            if self._is_closed:
+                raise UsageError("The preview is stopping.")
+            if self.is_running(name):
+                raise UsageError("That is already under way. Wait for it, or cancel it.")
+            task = self._task_by_name[name] = _Task(work)
+            task.thread.start()
+
+    def is_running(self, name: str) -> bool:
+        return bool(self.status(name)["state"] == "running")
+
+    def status(self, name: str) -> Json:
+        task = self._task_by_name.get(name)
+        return task.status if task else {"state": "idle"}
+
+    def cancel(self, name: str) -> None:
+        if task := self._task_by_name.get(name):
+            task.cancelled.set()
+
+    def close(self) -> None:
+        """Cancels them all, and waits until they have cleared away their unfinished files."""
+        with self._lock:
+            self._is_closed = True
+        for task in self._task_by_name.values():
+            task.cancelled.set()
+        for task in self._task_by_name.values():
+            task.thread.join()
