@@ -10,6 +10,8 @@ from pathlib import Path
 import av
 import numpy as np
 
+import vidshake
+
 SIZE = (320, 180)
 ROOT = Path(__file__).resolve().parents[1]
 DOTS = ((0.3, 0.35), (0.7, 0.35), (0.5, 0.68))
@@ -170,3 +172,12 @@ def run(*arguments, **more):
 
 def rows(text):
     return [{k: float(v) for k, v in row.items()} for row in csv.DictReader(io.StringIO(text))]
+
+
+def plan_without_video(*cues, size="1920x1080", fps=60, to=12, **options):
+    return vidshake.plan(size=size, fps=fps, to=to, cues=cues, **options)
+
+
+def motion_of(*cues, **options):
+    plan = plan_without_video(*cues, **options)
+    return plan.at(plan.times)

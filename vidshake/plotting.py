@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from vidshake.listening import Heard
 
 _MOST_POINTS = 6000  # Far more than the picture is wide.
-_MOST_LABELS = 40
+_LETTERS_ACROSS = 160
 _LOUDNESS_RANGE_DB = 60
 _BLUE, _ORANGE, _RED, _GREY = "#2a6fbb", "#e08a1e", "#c8382e", "#8a939c"
 
@@ -29,11 +29,11 @@ def draw_plot(job: Job, title: str, image_format: str) -> bytes:
 
     figure = Figure(figsize=(13, 9 if heard else 5.5), dpi=110, layout="constrained")
     rows: list[Axes] = list(figure.subplots(5 if heard else 3, sharex=True))
-    figure.suptitle(f"{title}: {len(job.plan.cues)} hits", parse_math=False)
+    figure.suptitle(f"{title} (hits: {len(job.plan.cues):,})", parse_math=False)
     if heard:
         _draw_sound(rows[0], rows[1], heard)
     trauma, offsets, framing = rows[-3:]
-    _draw_hits(trauma, job)
+    _draw_hits(trauma, job, stop - start)
     trauma.fill_between(*_thinned(times, motion.trauma), color=_RED, alpha=0.25, linewidth=0)
     trauma.set(ylabel="trauma, and each\nhit's strength", ylim=(0, 1.15))
     offsets.plot(*_thinned(times, motion.dx), color=_BLUE, linewidth=0.9, label="dx")
@@ -70,19 +70,22 @@ def _draw_sound(loudness: Axes, scores: Axes, heard: "Heard") -> None:
         color=_RED,
         label="heard",
         clip_on=False,
+        in_layout=False,
         transform=scores.get_xaxis_transform(),
     )
     scores.set(ylabel=heard.score_name)
 
 
-def _draw_hits(row: Axes, job: Job) -> None:
+def _draw_hits(row: Axes, job: Job, span_seconds: float) -> None:
     cues, usual = job.plan.cues, job.request.settings.strength
     strengths = [usual if cue.strength is None else cue.strength for cue in cues]
     row.vlines([cue.time for cue in cues], 0, strengths, color=_RED, linewidth=1.2)
-    if len(cues) <= _MOST_LABELS:
-        for cue, strength in zip(cues, strengths, strict=True):
+    free_from_seconds = -np.inf
+    for cue, strength in zip(cues, strengths, strict=True):
+        if cue.label and cue.time >= free_from_seconds:  # Labels that would overlap are left out.
             label = cue.label[:16]
             row.text(cue.time, strength + 0.03, label, fontsize=8, parse_math=False, clip_on=True)
+            free_from_seconds = cue.time + (len(label) + 1) * span_seconds / _LETTERS_ACROSS
 
 
 def _thinned(times: NDArray[Any], values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -10,7 +10,7 @@ from vidshake.errors import Cancelled, MediaError, UsageError, VidshakeError
 from vidshake.feedback import Feedback
 from vidshake.jobs import hits
 from vidshake.jobs.recording import still_being_written
-from vidshake.jobs.rendering import OUTPUT_MARK, default_output, render_file
+from vidshake.jobs.rendering import OUTPUT_MARK, default_output, encoding_for, render_file
 from vidshake.jobs.report import Report
 from vidshake.jobs.request import Request
 from vidshake.media.probe import probe
@@ -48,7 +48,7 @@ def render_many(
         names = ", ".join(map(str, inputs))
         raise MediaError(f"{names}: holds no videos, earlier outputs and subfolders aside.")
     outputs = _outputs(paths, folder, request)
-    request = _with_shared_cues_checked(paths, request, new_feedback())
+    request = _with_shared_flags_checked(paths, request, new_feedback())
     if folder:
         make_folder(folder, dry_run=request.dry_run)
     unfinished = still_being_written(paths)
@@ -116,17 +116,16 @@ def _outputs(paths: Sequence[Path], folder: Path | None, request: Request) -> li
     return outputs
 
 
-def _with_shared_cues_checked(
+def _with_shared_flags_checked(
     paths: Sequence[Path], request: Request, feedback: Feedback
 ) -> Request:
-    """Tries the hit flags on the first video, and reads standard input, which can be read once."""
-    if not (request.cue_files or request.hits or any(request.choosing.values())):
-        return request
+    """Tries the flags on the first video, and reads standard input, which can be read once."""
     for path in paths:
         try:
             video = probe(path, Feedback())
         except MediaError:
             continue
+        encoding_for(video, default_output(path, request), request, Feedback())
         layers = hits.Layers(request)
         choice = hits.checked_choice(video, request, layers)
         pipes = tuple(file for file in request.cue_files if not os.path.isfile(file))

@@ -5,10 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-import av
 import numpy as np
 
-from vidshake.errors import MediaError
 from vidshake.feedback import Feedback
 from vidshake.jobs.planning import Job, plan_video
 from vidshake.jobs.report import Report
@@ -17,7 +15,7 @@ from vidshake.media import pixels
 from vidshake.media.containers import CONTAINER_BY_SUFFIX, Container, container_for
 from vidshake.media.encoders import Encoding, choose_encoding, find_encoder
 from vidshake.media.muxing import Target
-from vidshake.media.opening import reason
+from vidshake.media.opening import explained
 from vidshake.media.probe import probe
 from vidshake.media.reencode import reencode
 from vidshake.media.shaking import Work, interlaced_error
@@ -35,11 +33,24 @@ _COPY_CHUNK_BYTES = 8 * 2**20
 def default_output(path: Path, request: Request) -> Path:
     """NAME.shake.EXT beside the input, or another ending where that one will not do."""
     codec = request.settings.codec and find_encoder(request.settings.codec).name
-    for suffix in (path.suffix, ".mp4", ".mov") if codec else (path.suffix,):
+    suffixes = (path.suffix, ".mp4", ".mov") if codec else (path.suffix,)
+    for suffix in () if codec == "ffv1" else suffixes:  # Few programs read FFV1 in MP4.
         container = CONTAINER_BY_SUFFIX.get(suffix.lower())
         if container and (not codec or container.accepts_codec(codec)):
             return path.parent / f"{path.stem}{OUTPUT_MARK}{suffix}"
     return path.parent / f"{path.stem}{OUTPUT_MARK}.mkv"
+
+
+def encoding_for(video: Video, output: Path, request: Request, feedback: Feedback) -> Encoding:
+    settings = request.settings
+    return choose_encoding(
+        video,
+        container_for(output),
+        codec=settings.codec,
+        crf=settings.crf,
+        speed=settings.speed,
+        feedback=feedback,
+    )
 
 
 def render_file(path: Path, output: Path | None, request: Request, feedback: Feedback) -> Report:
@@ -51,30 +62,21 @@ def render_file(path: Path, output: Path | None, request: Request, feedback: Fee
     container = container_for(output)
     if settings.codec:
         find_encoder(settings.codec)
-    if os.path.exists(path):  # A missing input is the fault to report.
+    # A missing input is the fault to report first, and a dry run has not made its folder.
+    if os.path.exists(path) and (os.path.isdir(output.parent) or not request.dry_run):
         inputs = [path, settings.audio_file, *request.cue_files]
         check_output(output, inputs=inputs, force=request.force or request.skip_existing)
         if request.skip_existing and output.exists():
             feedback.note(f"{output} already exists.")
             return Report(input=path, output=output, status="skipped", notes=(*feedback.notes,))
 
-    try:
+    with explained(f"{path}: could not be rendered to {output}"):
         video = probe(path, feedback)
         if video.is_interlaced:
             raise interlaced_error(video)
-        encoding = choose_encoding(
-            video,
-            container,
-            codec=settings.codec,
-            crf=settings.crf,
-            speed=settings.speed,
-            feedback=feedback,
-        )
+        encoding = encoding_for(video, output, request, feedback)
         job = plan_video(video, request, feedback)
         report = _Render(job, video, encoding, container, feedback).run(output)
-    except (av.FFmpegError, OSError, MemoryError) as error:
-        why = reason(error) or "out of memory"
-        raise MediaError(f"{path}: could not be rendered to {output} ({why}).") from error
     return replace(report, warnings=(*feedback.warnings,), notes=(*feedback.notes,))
 
 

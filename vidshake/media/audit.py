@@ -6,27 +6,21 @@ from av.container import InputContainer
 from av.stream import Stream
 from av.video.stream import VideoStream
 
-from vidshake.feedback import Feedback
-from vidshake.media.containers import Container
 from vidshake.media.opening import open_input
 from vidshake.media.tracks import describe
-from vidshake.media.video import Video
+from vidshake.media.video import FULL_RANGE
 
 _MAY_CHANGE = ("major_brand", "minor_version", "compatible_brands", "encoder", "location-")
 
 
-def warn_of_losses(
+def find_losses(
     source: InputContainer,
     pairs: list[tuple[Stream, int]],
-    video: Video,
     written_path: Path,
-    container: Container,
-    feedback: Feedback,
-) -> None:
+    *,
+    colour_range: int,
+) -> list[str]:
     """`pairs` holds each kept track of the source, and its place in the written file."""
-    is_plain = (video.pixel_aspect or 1) == 1
-    if is_plain and video.path.suffix.lower() == f".{container.muxer}".replace("matroska", "mkv"):
-        return  # The same kind of file has a place for all of it.
     with open_input(written_path) as written:
         kept_tags = {key.lower() for key in written.metadata}
         lost = [
@@ -41,10 +35,10 @@ def warn_of_losses(
             new = [stream for stream in written.streams if stream.type == kind]
             for before, after in zip(old, new, strict=False):
                 lost += [f"the {name} of {describe(before)}" for name in _lost(before, after)]
-    if video.display_matrix and not (container.is_quicktime or container.is_matroska):
-        lost.append("the rotation")
-    if lost:
-        feedback.warn(f"{video.path}: {container.name} did not keep {', '.join(lost)}.")
+        ranges = [stream.codec_context.color_range for stream in written.streams.video]
+        if colour_range == FULL_RANGE and FULL_RANGE not in ranges:
+            lost.append("the full-range flag, so contrast will look too high; use .mkv")
+    return lost
 
 
 def _lost(before: Stream, after: Stream) -> list[str]:

@@ -252,7 +252,9 @@ def _options(
         _DEFAULT_CRF_BY_ENCODER.get(encoder, _DEFAULT_CRF) if encoding.crf is None else encoding.crf
     )
     if encoder in _X26X:
-        return {"crf": f"{crf:g}", "preset": speed, "forced-idr": "1", "a53cc": "0"}
+        options = {"crf": f"{crf:g}", "preset": speed, "forced-idr": "1", "a53cc": "0"}
+        is_lossless = encoder != "libx265" and crf < 1  # The source's profile would not allow it.
+        return options | {"profile": "high444"} if is_lossless else options
     if encoder in _NUMBERS_BY_ENCODER:
         number = (
             _NUMBERS_BY_ENCODER[encoder][SPEEDS.index(speed)] if speed in SPEEDS else int(speed)

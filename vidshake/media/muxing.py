@@ -13,10 +13,10 @@ from av.video.stream import VideoStream
 
 from vidshake.feedback import Feedback
 from vidshake.media import structure
-from vidshake.media.audit import warn_of_losses
-from vidshake.media.containers import Container
+from vidshake.media.audit import find_losses
+from vidshake.media.containers import CONTAINER_BY_SUFFIX, Container
 from vidshake.media.tracks import Tracks, copy_labels
-from vidshake.media.video import Video
+from vidshake.media.video import FULL_RANGE, Video
 
 _BRAND_TAGS = ("major_brand", "minor_version", "compatible_brands", "encoder")
 # Tags that MP4 and MOV both have a place for. Any other needs Apple's list of free keys.
@@ -86,6 +86,7 @@ def open_muxer(
             else:
                 tracks.add(track, has_chapters=bool(chapters))
         output.start_encoding()
+        codec, colour_range = stream.codec.canonical_name, stream.codec_context.color_range
         yield Muxer(output, stream, tracks)
         output.mux(list(tracks.last_packets()))
     except BaseException:
@@ -97,7 +98,20 @@ def open_muxer(
             output.close()
         raise
     output.close()
-    warn_of_losses(source, tracks.pairs, video, target.path, target.container, feedback)
+    if not _has_a_place_for_all(video, target.container, codec=codec):
+        lost = find_losses(source, tracks.pairs, target.path, colour_range=colour_range)
+        if video.display_matrix and not (
+            target.container.is_quicktime or target.container.is_matroska
+        ):
+            lost.append("the rotation")
+        if lost:
+            feedback.warn(f"{video.path}: {target.container.name} did not keep {', '.join(lost)}.")
+
+
+def _has_a_place_for_all(video: Video, container: Container, *, codec: str) -> bool:
+    """The same kind of file has, but for the pixel aspect ratio, which PyAV cannot always set."""
+    is_same_kind = CONTAINER_BY_SUFFIX.get(video.path.suffix.lower()) == container
+    return is_same_kind and codec == video.codec and (video.pixel_aspect or 1) == 1
 
 
 def _label_video(source: Any, stream: VideoStream, video: Video, container: Container) -> None:
@@ -120,7 +134,8 @@ def _options(
         return {"avoid_negative_ts": "disabled"}
     if not container.is_quicktime:
         return {}
-    flags = []
+    # By default the range is stated only along with all three other colour tags.
+    flags = ["+write_colr"] if video.colour.range == FULL_RANGE else []
     if any(key.lower().split("-")[0] not in _CLASSIC_TAGS for key in tags):
         flags.append("+use_metadata_tags")
     if video.container_format.startswith("mov") and structure.index_is_first(video.path):

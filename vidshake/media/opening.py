@@ -1,6 +1,8 @@
 """Opens an input as one local file, and nothing else."""
 
 import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import av
@@ -61,6 +63,15 @@ def _why_unreadable(path: Path) -> str:
     if head.startswith((b"#EXTM3U", b"ffconcat")):
         return "is a playlist, not a video. Name the videos in it instead."
     return "is not a video or sound file that vidshake can read."
+
+
+@contextmanager
+def explained(failure: str) -> Iterator[None]:
+    """Turns whatever FFmpeg or the system raises into a MediaError that begins with `failure`."""
+    try:
+        yield
+    except (av.FFmpegError, OSError, MemoryError) as error:
+        raise MediaError(f"{failure} ({reason(error) or 'out of memory'}).") from error
 
 
 def reason(error: Exception) -> str:

@@ -16,7 +16,7 @@ from vidshake.errors import MediaError
 from vidshake.feedback import Feedback
 from vidshake.media import structure, timing
 from vidshake.media.h264.survey import Survey
-from vidshake.media.opening import open_input
+from vidshake.media.opening import explained, open_input
 from vidshake.media.reading import demux, make_decoder
 from vidshake.media.video import NO_TIME, Colour, PacketTable, Video
 from vidshake.picture.layout import Geometry
@@ -26,6 +26,7 @@ MAX_PIXELS = 2**27
 MAX_SECONDS = 7 * 24 * 3600
 _RESTART_SECONDS = 10  # No reordering of frames reaches back this far.
 _MOST_TRIES_AT_FIRST_FRAME = 2000
+_UNTIMED_FORMATS = ("avi",)  # It stores decoding times only; FFmpeg guesses the rest.
 
 
 class NoPicture(MediaError):
@@ -33,7 +34,7 @@ class NoPicture(MediaError):
 
 
 def probe(path: Path, feedback: Feedback) -> Video:
-    with open_input(path) as container:
+    with explained(f"{path}: cannot be read"), open_input(path) as container:
         stream = _main_stream(path, container)
         context = stream.codec_context
         _check_size(path, context.width, context.height)
@@ -50,7 +51,11 @@ def probe(path: Path, feedback: Feedback) -> Video:
         display_matrix = struct.unpack("=9i", matrix) if matrix else None
 
         time_base = stream.time_base or Fraction(1, 1000)
-        has_timestamps = bool((rows[:, 0] != NO_TIME).all()) and first.pts is not None
+        has_timestamps = (
+            container.format.name not in _UNTIMED_FORMATS
+            and first.pts is not None
+            and bool((rows[:, 0] != NO_TIME).all())
+        )
         packets = _table(path, rows, first.pts if has_timestamps else None, time_base)
         shown_pts = np.sort(packets.pts[~packets.is_hidden])
         frame_pts = timing.strictly_rising(shown_pts)

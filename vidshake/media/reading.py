@@ -1,7 +1,9 @@
 """Reads packets and frames, and carries on past damage."""
 
 import errno
+import heapq
 import itertools
+from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import suppress
 from typing import Any
@@ -13,9 +15,10 @@ from av.stream import Stream
 from av.video.stream import VideoStream
 
 from vidshake.media.opening import open_input
-from vidshake.media.video import Video
+from vidshake.media.video import NO_TIME, Video
 
 _MOST_FAULTS_IN_A_ROW = 100
+_LONGEST_RUN_OF_B_FRAMES = 16
 # FFmpeg's own VP8 and VP9 decoders skip the alpha plane that WebM keeps beside each frame.
 _ALPHA_DECODER_BY_CODEC = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 
@@ -29,6 +32,8 @@ def demux(container: InputContainer, *streams: Stream) -> Iterator["av.Packet[An
                 if packet.size:  # The empty ones only mark the end.
                     faults = 0
                     yield packet
+            return
+        except IndexError:  # PyAV's, at the very end, if damage has made a new stream appear.
             return
         except av.FFmpegError as error:
             if error.errno in (errno.ENOMEM, errno.ESTALE):
@@ -55,8 +60,13 @@ class TolerantDecoder:
     def __init__(self, stream: VideoStream, video: Video, *, threads: int) -> None:
         self._decoder = make_decoder(stream, threads=threads)
         self._video = video
-        self._next = 0
-        self._last_source_pts: int | None = None
+        # A raw stream that was wrapped carelessly has its times in decoding order. They come out
+        # of the decoder shuffled, so some frames are held back while their times are sorted.
+        may_be_shuffled = video.reorder_depth and (np.diff(video.packets.pts) > 0).all()
+        self._most_held = _LONGEST_RUN_OF_B_FRAMES if may_be_shuffled else 0
+        self._held: deque[av.VideoFrame] = deque()
+        self._held_pts: list[int] = []
+        self._next, self._last_pts = 0, NO_TIME
         self.damaged_pts: list[int] = []
         """Of the frames that were lost, or that the decoder had to patch up."""
 
@@ -64,11 +74,16 @@ class TolerantDecoder:
         """None drains the decoder."""
         frame_pts = self._video.frame_pts
         for frame in self._frames(packet):
-            index = self._index_of(frame)
-            if index is None:
-                continue
+            self._held.append(frame)
+            is_timed = self._video.has_timestamps and frame.pts is not None
+            heapq.heappush(self._held_pts, (frame.pts or 0) if is_timed else self._last_pts)
+        while len(self._held) > (self._most_held if packet else 0):
+            frame, pts = self._held.popleft(), heapq.heappop(self._held_pts)
+            index = max(self._next, int(np.searchsorted(frame_pts, pts)))
+            if pts < self._last_pts or index == len(frame_pts):
+                continue  # Damage has put it out of order.
             self.damaged_pts += frame_pts[self._next : index + frame.is_corrupt].tolist()
-            self._next = index + 1
+            self._next, self._last_pts = index + 1, pts
             frame.pts, frame.time_base = int(frame_pts[index]), self._video.time_base
             yield frame
         if packet is None:
@@ -81,15 +96,6 @@ class TolerantDecoder:
             if error.errno == errno.ENOMEM:
                 raise
             return []
-
-    def _index_of(self, frame: av.VideoFrame) -> int | None:
-        frame_pts, index = self._video.frame_pts, self._next
-        if self._video.has_timestamps and frame.pts is not None:
-            if self._last_source_pts is not None and frame.pts < self._last_source_pts:
-                return None  # Damage has put it out of order.
-            self._last_source_pts = frame.pts
-            index = max(index, int(np.searchsorted(frame_pts, frame.pts)))
-        return index if index < len(frame_pts) else None
 
 
 class PacketReader:

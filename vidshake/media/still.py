@@ -7,9 +7,8 @@ import av
 import numpy as np
 
 from vidshake.arrays import Floats, Pixels
-from vidshake.errors import MediaError
 from vidshake.media import pixels
-from vidshake.media.opening import reason
+from vidshake.media.opening import explained
 from vidshake.media.video import FULL_RANGE, LIMITED_RANGE, Colour
 
 _SRGB, _BT709 = Colour(FULL_RANGE, 0, 1, 1), Colour(LIMITED_RANGE, 1, 1, 1)
@@ -24,7 +23,7 @@ def write_still(path: Path, rgb: Pixels, sound: Floats, *, fps: int, rate_hz: in
     samples.sample_rate, samples.pts = rate_hz, 0
     options = {"preset": "superfast", "crf": "12", "g": str(fps), "color_range": "tv"}
     options |= dict.fromkeys(("colorspace", "color_primaries", "color_trc"), "bt709")
-    try:
+    with explained(f"{path}: cannot be written"):
         with av.open(f"file:{path.absolute()}", "w", format="mp4") as output:
             video = output.add_stream("libx264", fps, options, width=width, height=height)
             audio = output.add_stream("aac", rate_hz, layout="mono")
@@ -33,5 +32,3 @@ def write_still(path: Path, rgb: Pixels, sound: Floats, *, fps: int, rate_hz: in
                 frame.pts, frame.time_base = index, Fraction(1, fps)
                 output.mux(video.encode(frame))
             output.mux(video.encode(None))
-    except av.FFmpegError as error:
-        raise MediaError(f"{path}: cannot be written ({reason(error)}).") from None

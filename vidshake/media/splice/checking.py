@@ -20,7 +20,7 @@ class Encoded(NamedTuple):
     is_key: bool
     given: av.VideoFrame
     squared_errors: tuple[int, ...] | None
-    """The encoder's own measure of each plane, which a right decode repeats exactly."""
+    """The encoder's own measure of each plane, which a right decode does not exceed."""
 
 
 class Checker:
@@ -63,12 +63,7 @@ class Checker:
         if decoded.format.name.replace("yuvj", "yuv") != own_format.replace("yuvj", "yuv"):
             return False
         if encoded.squared_errors is not None:
-            planes = zip(pixels.plane_arrays(decoded), pixels.plane_arrays(given), strict=True)
-            return all(
-                abs(squared_error(ours, theirs) - expected)
-                <= _ROUNDING * expected + ours.size / 1000
-                for (ours, theirs), expected in zip(planes, encoded.squared_errors, strict=True)
-            )
+            return _is_as_close(decoded, given, encoded.squared_errors)
         planar = pixels.planar_format(own_format)
         peak = 2 ** pixels.depth_bits(av.VideoFormat(planar))
         both = (pixels.plane_arrays(frame.reformat(format=planar)) for frame in (decoded, given))
@@ -76,3 +71,14 @@ class Checker:
             coarse_difference(ours, theirs) <= _MOST_COARSE_DIFFERENCE * peak
             for ours, theirs in zip(*both, strict=True)
         )
+
+
+def _is_as_close(decoded: av.VideoFrame, given: av.VideoFrame, errors: tuple[int, ...]) -> bool:
+    """Whether each plane is no further from the given one than x264's own picture was."""
+    planes = zip(pixels.plane_arrays(decoded), pixels.plane_arrays(given), errors, strict=True)
+    for index, (ours, theirs, expected) in enumerate(planes):
+        # x264 measures chroma rightly only up to a multiple of 8 samples across.
+        across = slice(ours.shape[1] // 8 * 8 if index else None)
+        if squared_error(ours[:, across], theirs[:, across]) > (1 + _ROUNDING) * expected + 1:
+            return False
+    return True

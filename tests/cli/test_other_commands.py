@@ -1,0 +1,64 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+import vidshake
+from tests.clips import decode, luma, make_clip
+
+
+def test_demo_shakes_its_scene_in_step_with_its_sound(cli):
+    assert cli("demo", "--border", "mirror").returncode == 0
+    frames = [luma(frame) for frame in decode("vidshake-demo.mp4")]
+    moved = np.array([abs(frame - frames[0])[100:].mean() for frame in frames])
+    assert moved[:48].max() < 0.3 < moved[48]
+    assert moved[132:].max() > 2 * moved[:132].max()
+    assert (frames[160][14, :160] > 220).sum() > 110  # The meter is full.
+    heard = [cue.time for cue in vidshake.detect("vidshake-demo.mp4", detector="loudness")]
+    assert heard[:2] == pytest.approx([0.8, 2.2], abs=0.02)
+
+
+def test_plot_draws_the_motion_where_the_hit_is(cli):
+    pytest.importorskip("matplotlib")
+    make_clip("$a^ 戦.mp4", sound=True)
+    result = cli("plot", "$a^ 戦.mp4", "--hit", "1.5@1", "-o", "plot.png")
+    assert (result.returncode, result.stderr.count("\n")) == (0, 1)
+    blue, _, red = cv2.imread("plot.png").astype(int).transpose(2, 0, 1)
+    trauma = (red - blue > 25)[len(red) * 45 // 100 : len(red) * 55 // 100]
+    columns = np.flatnonzero(trauma.any(axis=0)) / red.shape[1]
+    assert 0.6 < columns.min() < 0.75
+
+
+def test_plot_says_how_to_get_matplotlib(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    result = cli("plot", "in.mp4")
+    assert result.returncode == 2
+    assert "pip install" in result.stderr
+
+
+def test_presets_lists_them_all(cli):
+    names = {line.split()[0] for line in cli("presets").stdout.splitlines()}
+    assert names >= {"default", "kind", "subtle", "punchy", "explosion", "recoil", "slam"}
+    assert names >= {"rumble", "aftershock", "handheld", "keyed"}
+
+
+def test_cues_takes_the_frame_rate_from_a_video(cli):
+    make_clip("in.mkv", fps=60)
+    Path("marks.txt").write_text("00:00:01:30\n")
+    assert "--fps" in cli("cues", "marks.txt").stderr
+    assert cli("cues", "marks.txt", "--video", "in.mkv").stdout.splitlines()[1].startswith("1.5,")
+
+
+def test_the_shell_completes_commands_and_flags():
+    def completions(words):
+        env = {"_VIDSHAKE_COMPLETE": "bash_complete", "COMP_WORDS": words}
+        env["COMP_CWORD"] = str(words.count(" "))
+        command = ["env", *(f"{k}={v}" for k, v in env.items()), sys.executable, "-m", "vidshake"]
+        return subprocess.check_output(command, text=True)
+
+    assert "detect" in completions("vidshake det")
+    assert "--preset" in completions("vidshake clip.mp4 --pres")
+    assert "file," in completions("vidshake cli")

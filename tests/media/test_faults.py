@@ -1,0 +1,131 @@
+"""Damaged inputs, and inputs that are not what they seem."""
+
+import av
+import numpy as np
+import pytest
+
+import vidshake
+from tests.clips import decode, encode_sound, luma, make_clip, moving, packets_of, psnr
+
+
+@pytest.mark.parametrize("reencode", [False, True])
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("in.mkv", {}),
+        ("in.mkv", {"live": "1"}),
+        ("in.mp4", {"movflags": "faststart"}),
+        ("in.mp4", {"movflags": "frag_keyframe+empty_moov"}),
+    ],
+)
+def test_a_cut_off_recording_is_rendered_as_far_as_it_goes(tmp_path, name, options, reencode):
+    path = make_clip(tmp_path / name, moving, seconds=3, sound=True, container_options=options)
+    whole = {frame.pts: frame for frame in decode(path)}
+    assert not vidshake.plan(path, hit=0.5).warnings
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 5 // 8])
+
+    report = vidshake.render(path, hit=0.5, reencode=reencode)
+
+    frames = decode(report.output, err_detect="explode")
+    assert 45 <= len(frames) == report.frames < 70
+    assert "cut off after" in report.warnings[0]
+    assert psnr(luma(frames[-1]), luma(whole[frames[-1].pts])) > 35
+
+
+def test_an_mp4_without_its_index_says_so(tmp_path):
+    path = make_clip(tmp_path / "in.mp4", moving)
+    path.write_bytes(path.read_bytes()[:9000])
+    with pytest.raises(vidshake.MediaError, match="no usable index"):
+        vidshake.render(path, hit=1)
+
+
+@pytest.mark.parametrize("damage", ["length", "content"])
+@pytest.mark.parametrize("hit", [0.7, 1.6])
+def test_a_damaged_packet_neither_stops_the_job_nor_shifts_the_sync(tmp_path, damage, hit):
+    path = make_clip(tmp_path / "in.mp4", moving, sound=True, options={"bf": "0"})
+    whole, sound = decode(path), packets_of(path, "audio")
+    packet = packets_of(path, "video")[20][1]
+    spoilt = (
+        b"\xff" * len(packet) if damage == "length" else packet[:12].ljust(len(packet), b"\xff")
+    )
+    path.write_bytes(path.read_bytes().replace(packet, spoilt))
+
+    report = vidshake.render(path, hit=hit)
+
+    if hit < 1:
+        assert "damaged" in report.fallback
+        assert "damaged" in report.warnings[0]
+        frames = {frame.pts: frame for frame in decode(report.output)}
+        assert len(frames) >= 59
+        assert all(psnr(luma(frames[f.pts]), luma(f)) > 35 for f in whole[35:])
+    else:
+        assert packets_of(report.output, "video")[:45] == packets_of(path, "video")[:45]
+    assert packets_of(report.output, "audio") == sound
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_damage_gives_a_result_or_a_clear_error(tmp_path, seed):
+    name = ["in.mp4", "in.mkv", "in.ts"][seed % 3]
+    path = make_clip(tmp_path / name, lambda n: moving(n, (64, 48)), size=(64, 48), sound=True)
+    data, rng = np.frombuffer(path.read_bytes(), np.uint8).copy(), np.random.default_rng(seed)
+    data[rng.integers(0, len(data), 40)] = rng.integers(0, 256, 40)
+    path.write_bytes(data.tobytes())
+    try:
+        report = vidshake.render(path, hit=1)
+    except vidshake.MediaError:
+        assert list(tmp_path.iterdir()) == [path]
+    else:
+        assert len(packets_of(report.output, "video")) == report.frames
+
+
+def test_each_kind_of_non_video_is_named(cli, tmp_path):
+    (tmp_path / "empty.mp4").touch()
+    (tmp_path / "text.mp4").write_text("Not a video.\n" * 40)
+    with av.open(str(tmp_path / "sound.m4a"), "w") as container:
+        container.mux(encode_sound(container, np.zeros(9600)))
+    with av.open(str(tmp_path / "art.mka"), "w") as container:
+        import cv2
+
+        container.add_attachment(
+            "cover.png", "image/png", cv2.imencode(".png", moving(0))[1].tobytes()
+        )
+        container.mux(encode_sound(container, np.zeros(9600)))
+    kinds = {"empty.mp4": "is empty", "text.mp4": "not a video", "gone.mp4": "no such file"}
+    for name, words in (kinds | {"sound.m4a": "audio only", "art.mka": "cover art"}).items():
+        result = cli(name, "--hit", 0)
+        assert (result.returncode, result.stderr.count("\n")) == (1, 1)
+        assert f"{name}: " in result.stderr
+        assert words in result.stderr
+    assert cli("detect", "art.mka").stdout.startswith("time,")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ffconcat version 1.0\nfile real.ts\n",
+        "#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:2,\nreal.ts\n#EXT-X-ENDLIST\n",
+    ],
+)
+@pytest.mark.parametrize("name", ["list.mp4", "list.m3u8"])
+def test_a_playlist_never_opens_another_file(tmp_path, text, name):
+    make_clip(tmp_path / "real.ts", seconds=0.3)
+    (tmp_path / name).write_text(text)
+    with pytest.raises(vidshake.MediaError, match="playlist"):
+        vidshake.plan(tmp_path / name, hit=0)
+
+
+def test_a_frame_size_past_the_limit_is_refused(tmp_path):
+    path = make_clip(tmp_path / "in.mkv", size=(16400, 2), seconds=0.04, codec="ffv1")
+    with pytest.raises(vidshake.MediaError, match="limit of 16384"):
+        vidshake.render(path, hit=0)
+
+
+def test_an_encoder_that_is_missing_or_will_not_start_is_named(tmp_path):
+    path = make_clip(tmp_path / "in.mp4", seconds=0.3)
+    with pytest.raises(vidshake.UsageError, match="no such video encoder"):
+        vidshake.render(path, hit=0, codec="h263000")
+    with pytest.raises(vidshake.UsageError, match="MP4 cannot hold"):
+        vidshake.render(path, tmp_path / "out.mp4", hit=0, codec="prores")
+    with pytest.raises(vidshake.MediaError, match="h263 encoder would not start"):
+        vidshake.render(path, tmp_path / "out.mov", hit=0, codec="h263")  # It takes five sizes.
+    assert list(tmp_path.iterdir()) == [path]

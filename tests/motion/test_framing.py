@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.clips import motion_of, plan_without_video
+from vidshake import Cue
+from vidshake.settings.presets import built_in_paths
+
+
+def margin_px(motion, width, height):
+    """How far inside the source the worst corner of each frame is fetched from."""
+    half = complex(width - 1, height - 1) / 2
+    corners = np.array([half, -half, half.conjugate(), -half.conjugate()])[:, None]
+    turn = motion.zoom * np.exp(1j * np.radians(motion.roll))
+    source = (corners - motion.dx - 1j * motion.dy) / turn
+    return np.minimum(half.real - abs(source.real), half.imag - abs(source.imag)).min(axis=0)
+
+
+presets = st.sampled_from(sorted(built_in_paths()))
+cues = st.builds(
+    Cue,
+    st.floats(0, 3),
+    st.none() | st.floats(0, 1),
+    duration=st.none() | st.floats(0, 1),
+    preset=st.none() | presets,
+    direction=st.none() | st.floats(0, 360),
+)
+
+
+@settings(max_examples=120)
+@given(
+    cues=st.lists(cues, max_size=8),
+    preset=presets,
+    size=st.tuples(st.integers(16, 4000), st.integers(16, 4000)),
+    border=st.sampled_from(["crop", "crop-fixed"]),
+    roll=st.none() | st.floats(0, 45),
+    axes=st.tuples(st.floats(0, 4), st.floats(0, 4)),
+    punch=st.none() | st.floats(0, 1),
+    blur=st.sampled_from([0, 360]),
+    seed=st.integers(0, 99),
+)
+def test_no_frame_and_no_exposure_ever_shows_an_edge(cues, size, **options):
+    plan = plan_without_video(*cues, size=size, fps=30, to=4, **options)
+    assert margin_px(plan.at(plan.times), *size).min() > -1e-6
+    for time in plan.times[::9]:
+        assert margin_px(plan._camera.exposure(time), *size).min() > -1e-6
+
+
+def test_crop_is_the_envelopes_formula_and_exactly_one_when_calm():
+    motion = motion_of(Cue(1, 0.7), preset="kind")
+    trauma = np.where(motion.time >= 1, np.maximum(0.7 - 1.4 * (motion.time - 1), 0), 0)
+    assert motion.zoom == pytest.approx(1 + 2 * 14 * trauma**2 / 1079)
+    assert (motion.zoom[:60] == 1).all()
+    assert (motion.zoom[90:] == 1).all()
+
+
+def test_the_zoom_holds_across_close_hits_only():
+    close = motion_of(Cue(1), Cue(1.2, 0.1), Cue(1.4, 0.9), preset="kind").zoom
+    assert close[60:84] == pytest.approx(1 + 28 * 0.45**2 / 1079)
+    assert (np.diff(close[84:]) <= 0).all()
+    apart = motion_of(Cue(1), Cue(1.25), preset="kind").zoom
+    assert (np.diff(apart[60:75]) < 0).all()
+
+
+def test_with_roll_the_crop_is_no_larger_than_the_worst_pose_needs():
+    motion = motion_of(Cue(1, 1), preset="kind", roll=5)
+    worst = type(motion)(*np.array([[1, 1, 14, -14, 5, motion.zoom[60]]], float).T)
+    assert margin_px(worst, 1920, 1080) == pytest.approx(0, abs=1e-6)
+
+
+def test_crop_fixed_is_the_one_smallest_zoom():
+    motion = motion_of(Cue(1, 1), Cue(5), preset="kind", roll=2, border="crop-fixed")
+    assert np.ptp(motion.zoom) == 0
+    assert margin_px(motion, 1920, 1080).min() == pytest.approx(0, abs=1e-6)
+
+
+def test_punch_multiplies_the_crop():
+    plain, punched = (motion_of(Cue(1, 1), preset="kind", punch=p) for p in (0, "10%"))
+    assert punched.zoom == pytest.approx(plain.zoom * (1 + 0.1 * plain.trauma**2))
+
+
+@pytest.mark.parametrize("border", ["mirror", "extend", "black"])
+def test_other_borders_do_not_zoom(border):
+    assert (motion_of(Cue(1, 1), border=border).zoom == 1).all()

@@ -1,0 +1,134 @@
+import ast
+import pickle
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import vidshake
+from tests.clips import ROOT, dots, make_clip, moving, plan_without_video, pose
+from vidshake import Cue
+
+
+@pytest.fixture
+def clip(tmp_path):
+    return make_clip(tmp_path / "in.mp4", moving, sound=True)
+
+
+def test_the_public_names():
+    functions = {"render", "detect", "read_cues", "plan"}
+    types = {"Cue", "Plan", "Motion", "Report"}
+    errors = {"VidshakeError", "UsageError", "CueError", "PresetError", "MediaError", "Cancelled"}
+    assert set(vidshake.__all__) == functions | types | errors
+    assert all(getattr(vidshake, name).__name__ == name for name in vidshake.__all__)
+
+
+def test_every_flag_of_render_is_a_keyword():
+    from vidshake.cli.render import render
+    from vidshake.jobs.options import RenderOptions
+
+    flags = {parameter.name for parameter in render.params}
+    own = {"inputs", "output", "cues", "preset", "json", "quiet"}
+    callbacks = {"on_message", "on_progress", "should_cancel"}
+    assert flags - own == RenderOptions.__annotations__.keys() - callbacks
+    with pytest.raises(TypeError, match="strenght"):
+        vidshake.render("in.mp4", strenght=1)
+
+
+def test_callbacks_hear_everything_and_nothing_is_printed(clip, capfd):
+    messages, shares = [], []
+    capfd.readouterr()
+    report = vidshake.render(
+        clip,
+        hit=[1, 99],
+        reencode=True,
+        on_message=lambda *message: messages.append(message),
+        on_progress=lambda stage, share: shares.append(share),
+    )
+    assert messages == [("warning", *report.warnings)]
+    assert (len(shares) > 10, shares, shares[-1]) == (True, sorted(shares), 1)
+    assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("reencode", [False, True])
+def test_cancelling_leaves_no_file_and_no_thread(clip, reencode):
+    threads, seen = threading.active_count(), []
+    with pytest.raises(vidshake.Cancelled):
+        vidshake.render(
+            clip,
+            hit=1,
+            reencode=reencode,
+            on_progress=lambda *progress: seen.append(progress),
+            should_cancel=lambda: bool(seen),
+        )
+    assert list(clip.parent.iterdir()) == [clip]
+    assert threading.active_count() == threads
+
+
+def test_reports_plans_and_errors_pickle(clip):
+    report, plan = vidshake.render(clip, hit=1), vidshake.plan(clip, hit=1, pin="0,0,9,9")
+    shaken = plan.apply(dots(), 1.0)
+    assert pickle.loads(pickle.dumps(report)) == report
+    assert np.array_equal(pickle.loads(pickle.dumps(plan)).apply(dots(), 1.0), shaken)
+    with pytest.raises(vidshake.PresetError) as raised:
+        vidshake.plan(clip, preset="nope")
+    again = pickle.loads(pickle.dumps(raised.value))
+    assert (type(again), str(again)) == (vidshake.PresetError, str(raised.value))
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32, np.float64])
+@pytest.mark.parametrize("size", [(320, 180), (640, 360)])
+def test_apply_shakes_a_frame_of_any_type_and_size_to_scale(dtype, size):
+    plan = plan_without_video(Cue(1, 1), size="640x360", roll=3, blur=20)
+    frame = dots(size).astype(dtype)[..., ::-1]
+    kept, moved, scale = frame.copy(), plan.at(1.0), size[0] / 640
+    shaken = plan.apply(frame, 1.0)
+    assert (shaken.shape, shaken.dtype) == (frame.shape, frame.dtype)
+    assert pose(frame[..., 0], shaken[..., 0]) == pytest.approx(
+        (moved.dx * scale, moved.dy * scale, moved.roll, moved.zoom), abs=0.15
+    )
+    assert np.array_equal(frame, kept)
+    assert np.array_equal(plan.apply(frame, 0.5), frame)
+
+
+def test_wrong_arguments_are_typed_errors(clip):
+    plan = vidshake.plan(clip, cues=[])
+    calls = [
+        lambda: vidshake.plan(clip, cues=[Cue(float("nan"))]),
+        lambda: vidshake.plan(clip, cues=[None]),
+        lambda: vidshake.plan(clip, hit=1, preset=3),
+        lambda: vidshake.render(None),
+        lambda: vidshake.plan(hit=1),
+        lambda: vidshake.plan(size="64x48", fps=30, preset="handheld"),
+        lambda: plan.at([1, np.inf]),
+        lambda: plan.apply(np.zeros(5, np.uint8), 0),
+    ]
+    for call in calls:
+        with pytest.raises(vidshake.UsageError):
+            call()
+    assert plan.cues == ()
+
+
+def test_imports_point_one_way():
+    order = [
+        "cues",
+        "audio",
+        "motion",
+        "settings",
+        "picture",
+        "media",
+        "jobs",
+        "exports",
+        "preview",
+        "cli",
+    ]
+    home = {"av": "media", "cv2": "picture", "click": "cli"}
+    for path in (ROOT / "vidshake").glob("*/**/*.py"):
+        package = Path(path).relative_to(ROOT).parts[1]
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                top, below, *_ = f"{getattr(node, 'module', node.names[0].name)}.".split(".")
+                assert home.get(top, package) == package, path
+                if top == "vidshake" and below in order:
+                    assert order.index(below) <= order.index(package), path
