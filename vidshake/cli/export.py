@@ -7,21 +7,50 @@ import click
 
 from vidshake.cli import console, flags
 
+_FORMAT = flags.Flag(
+    ["--format"],
+    metavar="NAME",
+    help="csv, json, ffmpeg, mlt, fcpxml, xmeml, fusion, after-effects or blender. "
+    "Default: by the output's extension, or else csv.",
+)
+_SIZE = flags.Flag(["--size"], metavar="WxH", help="With --fps, stands in for a video.")
+_FORMAT.group = _SIZE.group = "Output"
+
 
 @flags.command(
     *flags.output("The file to write. Default: stdout."),
+    _FORMAT,
+    _SIZE,
     *flags.FORCE,
     *flags.QUIET,
     *flags.SHAKE,
     short_help="Write the motion as keyframes, without rendering.",
 )
-@click.argument("input", type=flags.PATH)
-def export(input: Path, output: Path | None, quiet: bool, **given: Any) -> None:
-    """Write the motion as keyframes, without rendering."""
-    from vidshake.exports import csv_keys
+@click.argument("input", type=flags.PATH, required=False)
+def export(
+    input: Path | None, output: Path | None, format: str | None, quiet: bool, **given: Any
+) -> None:
+    """Write the motion as keyframes, without rendering.
+
+    With --from and --to the keys cover that range, and start at frame 0.
+
+    \b
+    Examples:
+      vidshake export clip.mp4 > motion.csv
+      vidshake export clip.mp4 -o shake.mlt        Shotcut, Kdenlive
+      vidshake export clip.mp4 -o shake.fcpxml     Final Cut Pro
+      vidshake export clip.mp4 -o shake.xml        Premiere, Resolve
+      vidshake export --size 1920x1080 --fps 60 --hit 0@1 -o hit.setting
+    """
+    from vidshake.exports import exporting
     from vidshake.jobs.planning import plan_file
 
-    request = flags.to_request(given)
-    console.check_result(output, [input, *request.cue_files], force=request.force)
-    plan = plan_file(input, request, console.feedback(quiet=quiet)).plan
-    console.put(csv_keys.write(plan.at(plan.times)), output, force=request.force)
+    request, feedback = flags.to_request(given), console.feedback(quiet=quiet)
+    chosen = exporting.choose_format(format, output, feedback)
+    sources = [input, *request.cue_files, request.preset_path, request.settings.audio_file]
+    console.check_result(output, sources, force=request.force)
+    job = plan_file(input, request, feedback)
+    console.check_result(output, [job.hits.sidecar], force=request.force)
+    console.put(exporting.export(job, chosen, feedback), output, force=request.force)
+    if not quiet and not console.is_stdout(output):
+        console.say(f"Wrote {output} as {chosen.name}: {console.count(len(job.plan.cues), 'hit')}.")

@@ -1,0 +1,130 @@
+"""The stretch of a plan that is exported: all that a writer is given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from pathlib import Path
+
+import numpy as np
+
+from vidshake.arrays import Floats
+from vidshake.cues.cue import Cue
+from vidshake.errors import UsageError
+from vidshake.jobs.planning import Job
+from vidshake.media.video import Video
+from vidshake.motion.camera import Motion
+
+_ROUNDING_SECONDS = 0.00075  # Matroska rounds a frame's time to a millisecond.
+_STAND_IN = Path("/clip.mp4")
+
+
+@dataclass(frozen=True, eq=False)
+class Frames:
+    """The frames that a format counts, over the whole video."""
+
+    times_seconds: Floats
+    fps: Fraction
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    motion: Motion
+    """At each frame. The first is frame 0, at time 0."""
+    cues: Sequence[Cue]
+    """On the same clock."""
+    fps: Fraction
+    size_px: tuple[float, float]
+    """Upright, in square pixels."""
+    border: str
+    blur_degrees: float
+
+    video: Video | None
+    start_seconds: float
+    """When frame 0 is shown in the uncut video."""
+    source_in: int
+    """The frame of the source file at which the clip begins."""
+    source_frames: int
+
+    def __len__(self) -> int:
+        return len(self.motion.time)
+
+    @property
+    def canvas_px(self) -> tuple[int, int]:
+        """The size of a timeline that shows the clip whole."""
+        return max(round(self.size_px[0]), 1), max(round(self.size_px[1]), 1)
+
+    @property
+    def decoded_size(self) -> tuple[int, int]:
+        """Columns and rows of a frame that has been turned upright, but not stretched."""
+        if not self.video:
+            return self.canvas_px
+        stored = self.video.geometry
+        is_on_its_side = stored.to_upright[0] == 0
+        return (stored.height, stored.width) if is_on_its_side else (stored.width, stored.height)
+
+    @property
+    def pixel_size_px(self) -> tuple[float, float]:
+        """How wide and high one pixel of such a frame is shown."""
+        columns, rows = self.decoded_size
+        return self.size_px[0] / columns, self.size_px[1] / rows
+
+    @property
+    def source_path(self) -> Path:
+        """With no video, a file for the editor to find missing and relink."""
+        return (self.video.path if self.video else _STAND_IN).resolve()
+
+    @property
+    def has_audio(self) -> bool:
+        return bool(self.video and self.video.has_audio)
+
+    def markers(self) -> list[tuple[int, str]]:
+        """Each hit's first frame, and a name for it."""
+        frames = np.searchsorted(self.motion.time, [cue.time for cue in self.cues])
+        return [
+            (min(frame, len(self) - 1), _one_line(cue.label) or "hit")
+            for frame, cue in zip(frames.tolist(), self.cues, strict=True)
+        ]
+
+    def title(self) -> str:
+        return _one_line(self.source_path.stem)
+
+
+def cut(job: Job, frames: Frames) -> Clip:
+    """The frames from `--from` up to `--to`."""
+    choice, all_seconds = job.request.choice(job.fps), frames.times_seconds
+    from_seconds = choice.start_seconds or 0.0
+    bounds = np.array([from_seconds, choice.stop_seconds or np.inf]) - _ROUNDING_SECONDS
+    first, stop = np.searchsorted(all_seconds, bounds).tolist()
+    times_seconds = all_seconds[first:stop]
+    if first == stop:
+        if job.video or choice.stop_seconds:
+            raise UsageError(
+                "No frame lies between --from and --to. The frames run from 0 to "
+                f"{all_seconds[-1]:.3f} s; widen the range."
+            )
+        times_seconds = np.array([from_seconds])  # With no hits and no end, the plan is one frame.
+    start_seconds = float(times_seconds[0])
+    return Clip(
+        motion=replace(job.plan.at(times_seconds), time=times_seconds - start_seconds),
+        cues=[replace(cue, time=max(cue.time - start_seconds, 0.0)) for cue in job.plan.cues],
+        fps=frames.fps,
+        size_px=(job.plan.width, job.plan.height),
+        border=job.look.border,
+        blur_degrees=job.request.settings.blur,
+        video=job.video,
+        start_seconds=start_seconds,
+        source_in=first if job.video else 0,
+        source_frames=len(all_seconds if job.video else times_seconds),
+    )
+
+
+def _one_line(text: str) -> str:
+    """Without what XML and editors' name fields cannot hold: controls and undecodable bytes."""
+    kept = (
+        "\N{REPLACEMENT CHARACTER}" if _is_no_character(char) else max(char, " ") for char in text
+    )
+    return "".join(kept).strip()
+
+
+def _is_no_character(char: str) -> bool:
+    return "\ud800" <= char <= "\udfff" or char in "\ufffe\uffff"

@@ -1,0 +1,62 @@
+"""Picks a format, writes a job's motion in it, and says what that loses."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+from vidshake.cues.numbers import shown
+from vidshake.cues.times import rate_text
+from vidshake.errors import UsageError
+from vidshake.exports.clip import Clip, cut
+from vidshake.exports.formats import FORMATS, Format
+from vidshake.exports.frames import as_stored
+from vidshake.feedback import Feedback
+from vidshake.jobs.planning import Job
+from vidshake.motion.camera import is_moved
+
+
+def choose_format(name: str | None, output: Path | None, feedback: Feedback) -> Format:
+    """The one named, or else the one that the output's extension stands for, or else CSV."""
+    names = ", ".join(format.name for format in FORMATS)
+    suffix = output.suffix.lower() if output else ""
+    for format in FORMATS:
+        if format.suffix == suffix if name is None else format.name == name.lower():
+            return format
+    if name is not None:
+        raise UsageError(f"--format is {shown(name)}, but must be one of {names}.")
+    if suffix:
+        feedback.warn(f"{output}: {suffix} names no format, so this is CSV. --format has {names}.")
+    return FORMATS[0]
+
+
+def export(job: Job, format: Format, feedback: Feedback) -> str:
+    frames = format.frames_of(job)
+    clip = cut(job, frames)
+    if not is_moved(clip.motion).any():
+        if not job.hits.heard or job.hits.heard.cues:  # Hearing nothing has been explained.
+            why = "The hits move nothing" if job.plan.cues else "There are no hits"
+            feedback.warn(f"{why}, so the keys hold still.")
+    elif not format.is_data:
+        for loss in _losses(job, clip, format):
+            feedback.warn(f"The {format.name} export cannot carry {loss}.")
+    own_count = len(as_stored(job).times_seconds)
+    is_retimed = frames.fps != job.fps or len(frames.times_seconds) != own_count
+    if is_retimed and not format.is_data:
+        feedback.note(f"The keys are for a timeline at an even {rate_text(frames.fps)}.")
+    return format.write(clip)
+
+
+def _losses(job: Job, clip: Clip, format: Format) -> Iterator[str]:
+    if job.request.settings.pin:
+        yield "--pin, so the whole picture shakes"
+    if clip.blur_degrees:
+        yield "motion blur (--blur), so the frames stay sharp"
+    if job.look.has_meter:
+        yield "--meter, so no bar is drawn"
+    if clip.border in ("mirror", "extend") and not format.fills_borders:
+        yield f"--border {clip.border}, so the shake shows empty edges. --border crop hides them"
+    is_square = math.isclose(*clip.pixel_size_px, rel_tol=0.02)
+    if format.skews_roll and clip.motion.roll.any() and not is_square:
+        yield "--roll on pixels that are not square, so the picture leans a little as it turns"
+    if job.request.settings.fill and format.frames_of is as_stored:
+        yield "--fill, so the shake freezes on a held frame"

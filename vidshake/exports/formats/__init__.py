@@ -1,0 +1,47 @@
+"""The export formats. A new one is a module with `write(clip)`, and a row here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from vidshake.exports import frames
+from vidshake.exports.clip import Clip, Frames
+from vidshake.exports.formats import (
+    after_effects,
+    blender,
+    fcpxml,
+    ffmpeg,
+    fusion,
+    mlt,
+    motion_csv,
+    motion_json,
+    xmeml,
+)
+from vidshake.jobs.planning import Job
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    suffix: str | None
+    """One that means this format and no other."""
+    write: Callable[[Clip], str]
+    frames_of: Callable[[Job], Frames] = frames.on_timeline
+    fills_borders: bool = False
+    """Whether it can mirror or extend the picture's edge."""
+    skews_roll: bool = False
+    """Whether it rolls pixels that are not square before it stretches them."""
+    is_data: bool = False
+    """It holds numbers and draws nothing, so nothing of the look is expected of it."""
+
+
+FORMATS = (
+    Format("csv", ".csv", motion_csv.write, frames.as_rendered, is_data=True),
+    Format("json", ".json", motion_json.write, frames.as_rendered, is_data=True),
+    Format("ffmpeg", ".ffmpeg", ffmpeg.write, frames.as_stored, fills_borders=True),
+    Format("mlt", ".mlt", mlt.write, skews_roll=True),
+    Format("fcpxml", ".fcpxml", fcpxml.write),
+    Format("xmeml", ".xml", xmeml.write, frames.on_timecode_timeline),
+    Format("fusion", ".setting", fusion.write, fills_borders=True),
+    Format("after-effects", None, after_effects.write),
+    Format("blender", ".py", blender.write),
+)

@@ -1,0 +1,116 @@
+"""An ffmpeg filter script: border, rotate, scale and crop, each steered by an expression of time.
+
+The `perspective` filter would keep fractions of a pixel, but it is 8-bit, counts frames and parses
+its expressions anew for each. `sendcmd` has only the container's clock, and parses in square time.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from vidshake.arrays import Floats
+from vidshake.exports.clip import Clip
+from vidshake.exports.keys import DEGREE_DIGITS, decimal
+from vidshake.motion.camera import Motion, is_moved
+
+_FULL_CHROMA_FORMATS = "yuv444p|yuvj444p|yuv444p10le|yuv444p12le|yuva444p|yuva444p10le|gbrp|gbrap"
+_ROTATE_REACH_PX = 2  # Rounding, and the interpolation's outer tap.
+
+
+def write(clip: Clip) -> str:
+    return ",\n".join(_filters(clip)) + "\n" if is_moved(clip.motion).any() else "null\n"
+
+
+def _filters(clip: Clip) -> Iterator[str]:
+    motion, has_roll = clip.motion, bool(clip.motion.roll.any())
+    (columns, rows), (pixel_width, pixel_height) = clip.decoded_size, clip.pixel_size_px
+    reach_x_px, reach_y_px = _reach_px(motion, clip.size_px)
+    margin_x = _margin(reach_x_px / pixel_width - columns / 2, has_roll)
+    margin_y = _margin(reach_y_px / pixel_height - rows / 2, has_roll)
+    padded_columns, padded_rows = columns + 2 * margin_x, rows + 2 * margin_y
+
+    # Beside subsampled chroma `pad` drops an odd line. `rotate` has no 4:2:2, and left to itself
+    # may take 16 bits instead, where it overflows.
+    stored_format = clip.video.pixel_format if clip.video else ""
+    needs_full_chroma = columns % 2 or rows % 2 or (has_roll and "422" in stored_format)
+    if needs_full_chroma:
+        yield f"format={_FULL_CHROMA_FORMATS}"
+    yield from _border(clip.border, margin_x, margin_y, columns, rows)
+    if has_roll:
+        if (square_columns := round(padded_columns * pixel_width / pixel_height)) != padded_columns:
+            yield f"scale={square_columns}:ih"
+        yield f"rotate=a='{_of_time(motion, np.radians(motion.roll), digits=DEGREE_DIGITS + 1)}'"
+
+    x, width = _span(motion.dx / pixel_width, motion.zoom, columns, padded_columns)
+    y, height = _span(motion.dy / pixel_height, motion.zoom, rows, padded_rows)
+    # While it is set up, `scale` works out w twice and h once.
+    width_of_time = _of_time(motion, width, early_runs=2)
+    height_of_time = _of_time(motion, height, early_runs=1)
+    yield f"scale=w='{width_of_time}':h='{height_of_time}':eval=frame"
+    yield f"crop={columns}:{rows}:x='{_of_time(motion, x)}':y='{_of_time(motion, y)}':exact=1"
+    yield f"setsar={decimal(pixel_width / pixel_height, 12)}:max=65535"
+    if needs_full_chroma and stored_format:
+        yield f"format={stored_format}"
+
+
+def _reach_px(motion: Motion, size_px: tuple[float, float]) -> tuple[float, float]:
+    """How far from the centre anything that is shown lies, before `rotate` and after it."""
+    corners = np.array([[1 + 1j], [1 - 1j], [-1 + 1j], [-1 - 1j]])
+    corners = (corners.real * size_px[0] + 1j * corners.imag * size_px[1]) / 2
+    after = (corners - (motion.dx + 1j * motion.dy)) / motion.zoom
+    both = np.concatenate([after, after * np.exp(-1j * np.radians(motion.roll))])
+    return float(np.abs(both.real).max()), float(np.abs(both.imag).max())
+
+
+def _margin(overhang: float, has_roll: bool) -> int:
+    """A multiple of 4, which suits every chroma layout."""
+    return 4 * math.ceil(max(overhang - 1e-6 + _ROTATE_REACH_PX * has_roll, 0) / 4)
+
+
+def _border(border: str, margin_x: int, margin_y: int, columns: int, rows: int) -> Iterator[str]:
+    while margin_x or margin_y:
+        # One mirror reaches no further than the picture is long.
+        x, y = min(margin_x, columns - columns % 2 or 2), min(margin_y, rows - rows % 2 or 2)
+        yield f"pad=iw+{2 * x}:ih+{2 * y}:{x}:{y}"
+        if border != "black":
+            yield f"fillborders={x}:{x}:{y}:{y}:{'mirror' if border == 'mirror' else 'smear'}"
+        margin_x, margin_y, columns, rows = (
+            margin_x - x,
+            margin_y - y,
+            columns + 2 * x,
+            rows + 2 * y,
+        )
+
+
+def _span(offset: Floats, zoom: Floats, length: int, padded_length: int) -> tuple[Floats, Floats]:
+    """Along one axis, where to crop and what length to scale to.
+
+    Each end goes to its nearest pixel, so no point between them is more than half of one off.
+    """
+    centre, half = length / 2 + offset, zoom * padded_length / 2
+    start, end = np.floor(centre - half + 0.5), np.floor(centre + half + 0.5)
+    return -start, end - start
+
+
+def _of_time(motion: Motion, values: Floats, *, digits: int = 0, early_runs: int = 0) -> str:
+    """An expression for each frame's value: a binary search, so that an hour costs few steps.
+
+    Time counts from the first frame that the filter sees, whatever the container's clock says.
+    Variable 0 keeps that frame's time, and 1 counts the runs until it comes.
+    """
+    values = np.round(values, digits)
+    changes = np.flatnonzero(values[1:] != values[:-1]) + 1
+    steps = [decimal(value, digits) for value in values[[0, *changes]].tolist()]
+    # Midway between frames, where no rounding of timestamps can tip it.
+    bounds_seconds = ((motion.time[changes - 1] + motion.time[changes]) / 2).tolist()
+
+    def search(first: int, last: int) -> str:
+        if first == last:
+            return steps[first]
+        middle = (first + last) // 2
+        test = f"lt(ld(2),{decimal(bounds_seconds[middle], 4)})"
+        return f"if({test},{search(first, middle)},{search(middle + 1, last)})"
+
+    clock = f"if(lte(ld(1),{early_runs}),st(0,t);st(1,ld(1)+1));st(2,if(isnan(t),0,t-ld(0)));"
+    return clock * bool(bounds_seconds) + search(0, len(steps) - 1)

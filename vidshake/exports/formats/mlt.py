@@ -1,0 +1,114 @@
+"""MLT XML, for Shotcut, Kdenlive and melt: the clip with a Size, Position & Rotate filter."""
+
+import re
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from itertools import pairwise
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from vidshake.arrays import Floats
+from vidshake.errors import UsageError
+from vidshake.exports.clip import Clip
+from vidshake.exports.keys import DEGREE_DIGITS, PIXEL_DIGITS, keys
+from vidshake.exports.xml_documents import document, element, leaf
+
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+# MLT reads a filter's keys in square time: an hour's in one filter would take minutes to open.
+_MOVES_PER_FILTER = 2000
+
+
+def write(clip: Clip) -> str:
+    shakes = (_shake(clip, first, stop) for first, stop in _sections(clip))
+    source = element("producer", *_properties(_source(clip)), *shakes, id="clip")
+    span = _span(clip, 0, len(clip))
+    track = element("playlist", element("entry", producer="clip", **span), id="track")
+    timeline = element("tractor", _markers(clip), element("track", producer="track"), id="timeline")
+    root = element("mlt", _profile(clip), source, track, timeline, LC_NUMERIC="C")
+    return document(root, has_doctype=False)
+
+
+def _canvas_px(clip: Clip) -> tuple[int, int]:
+    """Even, as MLT works in 4:2:2 and shears a picture of odd width."""
+    width, height = (max(2 * round(side / 2), 2) for side in clip.size_px)
+    return width, height
+
+
+def _profile(clip: Clip) -> Element:
+    width, height = _canvas_px(clip)
+    aspect = Fraction(width, height)
+    return element(
+        "profile",
+        width=width,
+        height=height,
+        progressive=1,
+        sample_aspect_num=1,
+        sample_aspect_den=1,
+        display_aspect_num=aspect.numerator,
+        display_aspect_den=aspect.denominator,
+        frame_rate_num=clip.fps.numerator,
+        frame_rate_den=clip.fps.denominator,
+        colorspace=709,
+    )
+
+
+def _source(clip: Clip) -> dict[str, object]:
+    if not clip.video:
+        return {"mlt_service": "color", "resource": "#808080", "length": len(clip)}
+    path = clip.source_path.as_posix()
+    if _NOT_XML.search(path):
+        raise UsageError(
+            f"{clip.video.path}: MLT XML cannot name this file, as its path holds a control "
+            "character or is not valid Unicode. Rename it."
+        )
+    return {"mlt_service": "avformat", "resource": path, "length": clip.source_frames}
+
+
+def _sections(clip: Clip) -> Iterable[tuple[int, int]]:
+    motion = clip.motion
+    moves = np.flatnonzero(np.diff([motion.dx, motion.dy, motion.roll, motion.zoom]).any(axis=0))
+    return pairwise([0, *moves[_MOVES_PER_FILTER::_MOVES_PER_FILTER].tolist(), len(clip)])
+
+
+def _span(clip: Clip, first: int, stop: int) -> dict[str, int]:
+    return {"in": clip.source_in + first, "out": clip.source_in + stop - 1}
+
+
+def _shake(clip: Clip, first: int, stop: int) -> Element:
+    """A filter for these frames. Its keys count from its own in point."""
+    motion, (width, height) = clip.motion, _canvas_px(clip)
+    dx, dy, roll, zoom = (c[first:stop] for c in (motion.dx, motion.dy, motion.roll, motion.zoom))
+    corner = dx + width * (1 - zoom) / 2, dy + height * (1 - zoom) / 2
+    size, opacity = (width * zoom, height * zoom), np.ones_like(zoom)
+    values = {
+        "mlt_service": "affine",
+        "shotcut:filter": "affineSizePosition",
+        "background": "color:#00000000",
+        "transition.fill": 1,
+        "transition.halign": "center",
+        "transition.valign": "middle",
+        "transition.repeat_off": 1,  # Or the keys play again after the last.
+        "transition.mirror_off": 1,
+        "transition.rect": _animation(*corner, *size, opacity, digits=PIXEL_DIGITS),
+        "transition.fix_rotate_x": _animation(roll, digits=DEGREE_DIGITS),
+    }
+    return element("filter", *_properties(values), **_span(clip, first, stop))
+
+
+def _animation(*columns: Floats, digits: int) -> str:
+    return ";".join(f"{frame}={' '.join(row)}" for frame, row in keys(*columns, digits=digits))
+
+
+def _markers(clip: Clip) -> Element:
+    markers = (
+        element(
+            "properties", *_properties({"text": name, "start": frame, "end": frame}), name=index
+        )
+        for index, (frame, name) in enumerate(clip.markers())
+    )
+    return element("properties", *markers, name="shotcut:markers")
+
+
+def _properties(values: Mapping[str, object]) -> list[Element]:
+    return [leaf("property", value, name=name) for name, value in values.items()]
