@@ -182,6 +182,19 @@ def test_the_meter_shows_trauma_and_does_not_shake(tmp_path, form):
         assert abs(frame[8:10, 8:136] - 115).max() < 4
 
 
+@pytest.mark.parametrize("interpolation", ["linear", "lanczos"])
+def test_a_mirrored_frame_has_no_seam_where_the_quick_interior_ends(interpolation):
+    options = {"preset": "slam", "blur": 0, "roll": 20, "interpolation": interpolation}
+    plan, picture = plan_without_video(Cue(0, 1), size="320x180", **options), moving(0)
+    flags = cv2.INTER_LINEAR if interpolation == "linear" else cv2.INTER_LANCZOS4
+    for time in plan.times[:15]:
+        moved = plan.at(time)
+        matrix = cv2.getRotationMatrix2D((159.5, 89.5), -float(moved.roll), float(moved.zoom))
+        matrix[:, 2] += moved.dx, moved.dy
+        whole = cv2.warpAffine(picture, matrix, (320, 180), None, flags, cv2.BORDER_REFLECT)
+        assert cv2.absdiff(plan.apply(picture, time), whole).max() <= 1
+
+
 def test_sharper_kernels_keep_more_detail():
     stripes = np.tile(128 + 100 * np.sin(np.arange(96) * 1.6), (64, 1)).astype(np.uint8)
     cue, options = Cue(1, 1, direction=0), {"max_offset": 0, "kick": 2.5, "border": "mirror"}

@@ -23,12 +23,14 @@ def write_still(path: Path, rgb: Pixels, sound: Floats, *, fps: int, rate_hz: in
     samples.sample_rate, samples.pts = rate_hz, 0
     options = {"preset": "superfast", "crf": "12", "g": str(fps), "color_range": "tv"}
     options |= dict.fromkeys(("colorspace", "color_primaries", "color_trc"), "bt709")
-    with explained(f"{path}: cannot be written"):
-        with av.open(f"file:{path.absolute()}", "w", format="mp4") as output:
-            video = output.add_stream("libx264", fps, options, width=width, height=height)
-            audio = output.add_stream("aac", rate_hz, layout="mono")
-            output.mux(audio.encode(samples) + audio.encode(None))
-            for index in range(len(sound) * fps // rate_hz):
-                frame.pts, frame.time_base = index, Fraction(1, fps)
-                output.mux(video.encode(frame))
-            output.mux(video.encode(None))
+    with (
+        explained(f"{path}: cannot be written"),
+        av.open(f"file:{path.absolute()}", "w", format="mp4") as output,
+    ):
+        video = output.add_stream("libx264", fps, options, width=width, height=height)
+        audio = output.add_stream("aac", rate_hz, layout="mono")
+        output.mux(audio.encode(samples) + audio.encode(None))
+        for index in range(len(sound) * fps // rate_hz):
+            frame.pts, frame.time_base = index, Fraction(1, fps)
+            output.mux(video.encode(frame))
+        output.mux(video.encode(None))

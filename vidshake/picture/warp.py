@@ -1,5 +1,6 @@
 """One resampling of one plane."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -16,6 +17,14 @@ _FLAG_BY_INTERPOLATION = {
 }
 # Under a crop only a kernel's outer taps leave the plane. A constant would bleed in through them.
 _MODE_BY_BORDER = {"mirror": cv2.BORDER_REFLECT, "black": cv2.BORDER_CONSTANT}
+# The other modes cost two to five times as much a pixel, so they get only the strips at the edge.
+_QUICK_MODES = [cv2.BORDER_CONSTANT]
+if int(cv2.__version__.split(".")[0]) >= 5:
+    _QUICK_MODES.insert(0, cv2.BORDER_REPLICATE)
+_KERNEL_REACH = 5  # Samples; Lanczos needs 4.
+
+Box = tuple[int, int, int, int]
+"""Left, top, right and bottom."""
 
 
 def upright_sources(motion: Motion) -> Floats:
@@ -39,15 +48,49 @@ class Warper:
 
     def warp(self, source: Pixels, to_source: Floats, target: Pixels) -> None:
         """Fill `target`. The matrix takes its sample indices to the source's."""
-        cv2.warpAffine(
-            source,
-            to_source[:2],
-            (target.shape[1], target.shape[0]),
-            dst=target,
-            flags=_FLAG_BY_INTERPOLATION[self.interpolation] | cv2.WARP_INVERSE_MAP,
-            borderMode=_MODE_BY_BORDER.get(self.border, cv2.BORDER_REPLICATE),
-            borderValue=self.plane.black,
-        )
+        mode = _MODE_BY_BORDER.get(self.border, cv2.BORDER_REPLICATE)
+        height, width = target.shape[:2]
+        inside = None if mode in _QUICK_MODES else _interior(to_source, width, height)
+        if inside is None:
+            self._fill(source, to_source, target, (0, 0, width, height), mode)
+        else:
+            left, top, right, bottom = inside
+            self._fill(source, to_source, target, inside, _QUICK_MODES[0])
+            for strip in (
+                (0, 0, width, top),
+                (0, bottom, width, height),
+                (0, top, left, bottom),
+                (right, top, width, bottom),
+            ):
+                self._fill(source, to_source, target, strip, mode)
         # Sharp kernels overshoot, and OpenCV does not know that a 16-bit word holds 10 bits.
         if self.interpolation != "linear" and target.dtype == np.uint16:
             np.minimum(target, int(self.plane.peak), out=target)
+
+    def _fill(self, source: Pixels, to_source: Floats, target: Pixels, box: Box, mode: int) -> None:
+        left, top, right, bottom = box
+        if right > left and bottom > top:
+            cv2.warpAffine(
+                source,
+                (to_source @ [[1, 0, left], [0, 1, top], [0, 0, 1]])[:2],
+                (right - left, bottom - top),
+                dst=target[top:bottom, left:right],
+                flags=_FLAG_BY_INTERPOLATION[self.interpolation] | cv2.WARP_INVERSE_MAP,
+                borderMode=mode,
+                borderValue=self.plane.black,
+            )
+
+
+def _interior(to_source: Floats, width: int, height: int) -> Box | None:
+    """A box of the target whose every kernel tap lies inside the source, if there is one."""
+    near, far = np.full(2, _KERNEL_REACH), np.array([width, height]) - 1 - _KERNEL_REACH
+    xs, ys, _ = np.linalg.solve(to_source, _corners(*near, *far))
+    left, top = (max(math.ceil(edge.max()), 0) for edge in (xs[::2], ys[:2]))
+    right, bottom = min(int(xs[1::2].min()), width), min(int(ys[2:].min()), height)
+    fetched = (to_source @ _corners(left, top, right, bottom))[:2].T
+    is_inside = (fetched > near - 0.5).all() and (fetched < far + 0.5).all()
+    return (left, top, right, bottom) if is_inside and right > left and bottom > top else None
+
+
+def _corners(left: float, top: float, right: float, bottom: float) -> Floats:
+    return np.array([[left, right, left, right], [top, top, bottom, bottom], [1, 1, 1, 1]], float)

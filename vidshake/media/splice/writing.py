@@ -6,6 +6,7 @@ from contextlib import closing
 from typing import Any
 
 import av
+import numpy as np
 from av.container import OutputContainer
 from av.video.stream import VideoStream
 
@@ -47,7 +48,10 @@ def _write(
 ) -> None:
     video, table = work.video, work.video.packets
     dts = usable_dts(table.pts, table.dts)
-    encode_cost = sum(piece.stop - piece.start for piece in pieces)
+    is_replaced = np.zeros(len(table), bool)
+    for piece in pieces:
+        is_replaced[piece.start : piece.stop] = True
+    encode_cost = int(is_replaced.sum())
     place = 0
 
     def report() -> None:
@@ -70,12 +74,11 @@ def _write(
             open_muxer(source, video, target, add_video, feedback) as muxer,
             closing(_replacements(work, pieces, workers, report)) as replacements,
         ):
-            is_replaced = {at for piece in pieces for at in range(piece.start, piece.stop)}
             for packet in demux(source):
                 if packet.stream.index != video.stream_index:
                     muxer.write_other(packet)
                 elif place < len(table):
-                    kept = next(replacements) if place in is_replaced else packet
+                    kept = next(replacements) if is_replaced[place] else packet
                     if kept is not None:
                         kept.dts, kept.duration = (
                             int(dts[place]),

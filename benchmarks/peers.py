@@ -1,0 +1,75 @@
+"""The other tools' commands for one shake of a 1080p clip, all with x264 veryfast crf 18."""
+
+from pathlib import Path
+
+HIT_SECONDS = 8.7
+_REACH_PX = 30
+_MARGIN_X_PX, _MARGIN_Y_PX = 56, 32  # The fixed crop that hides their edges.
+
+_MOVIEPY = f"""
+import math, os, sys
+import cv2
+from moviepy import VideoFileClip
+
+def shaken(frame_at, t):
+    age = t - {HIT_SECONDS}
+    shake = max(1 - 1.4 * age, 0) ** 2 if age >= 0 else 0
+    if shake == 0:
+        return frame_at(t)
+    matrix = cv2.getRotationMatrix2D((960, 540), 0, 1 + 0.06 * shake)
+    matrix[0, 2] += {_REACH_PX} * shake * math.sin(40 * t)
+    matrix[1, 2] += {_REACH_PX} * shake * math.cos(57 * t)
+    return cv2.warpAffine(frame_at(t), matrix, (1920, 1080))
+
+source, output = sys.argv[1:]
+VideoFileClip(source).transform(shaken).write_videofile(
+    output, preset="veryfast", ffmpeg_params=["-crf", "18"], logger=None,
+    temp_audiofile_path=os.path.dirname(output),
+)
+"""
+_VIDEOPYTHON = f"""
+import sys
+from videopython.editing import VideoEdit
+
+source, output, seconds = sys.argv[1:]
+window = dict(start={HIT_SECONDS}, stop={HIT_SECONDS} + 0.7)
+shake = dict(op="shake", intensity_px={_REACH_PX}, mode="decay", window=window)
+segment = dict(source=source, start=0, end=float(seconds) - 0.1, operations=[shake])
+VideoEdit.from_dict(dict(segments=[segment])).run_to_file(output, preset="veryfast", crf=18)
+"""
+
+
+def ffmpeg(clip: Path, output: Path, *filters: str) -> list[object]:
+    encode = ["-c:v", "libx264", "-preset", "veryfast", "-crf", 18, "-c:a", "copy"]
+    return ["ffmpeg", "-v", "error", "-y", "-i", clip, *filters, *encode, output]
+
+
+def _offsets(time: str) -> tuple[str, str]:
+    shake = f"{_REACH_PX}*gte({time},{HIT_SECONDS})*pow(max(1-1.4*({time}-{HIT_SECONDS}),0),2)"
+    return f"{shake}*sin(40*{time})", f"{shake}*cos(57*{time})"
+
+
+def commands(
+    clip: Path, output: Path, *, fps: float, seconds: float, moviepy: str, videopython: str
+) -> dict[str, list[object]]:
+    """`moviepy` and `videopython` are the Pythons that have them; they need one each."""
+    dx, dy = _offsets("t")
+    size = f"{1920 - 2 * _MARGIN_X_PX}:{1080 - 2 * _MARGIN_Y_PX}"
+    crop = f"crop={size}:'{_MARGIN_X_PX}+{dx}':'{_MARGIN_Y_PX}+{dy}':exact=1"
+    dx, dy = _offsets(f"in/{fps}")
+    corners = [
+        f"'{x}+{dx}':'{y}+{dy}'"
+        for y in (_MARGIN_Y_PX, 1080 - _MARGIN_Y_PX)
+        for x in (_MARGIN_X_PX, 1920 - _MARGIN_X_PX)
+    ]
+    dance = ["dance", "initial_zoom=106", *(f"{way}=2" for way in ("left", "right", "up", "down"))]
+    consumer = [f"avformat:{output}", "vcodec=libx264", "preset=veryfast", "crf=18", "real_time=-2"]
+    return {
+        "ffmpeg crop+scale": ffmpeg(clip, output, "-vf", f"{crop},scale=1920:1080:flags=bilinear"),
+        "ffmpeg perspective": ffmpeg(
+            clip, output, "-vf", f"perspective={':'.join(corners)}:eval=frame"
+        ),
+        "melt": ["melt", "-silent", clip, "-attach", *dance, "-consumer", *consumer],
+        "MoviePy": [moviepy, "-c", _MOVIEPY, clip, output],
+        "videopython": [videopython, "-c", _VIDEOPYTHON, clip, output, seconds],
+    }
