@@ -16,7 +16,7 @@ def test_demo_shakes_its_scene_in_step_with_its_sound(cli):
     moved = np.array([abs(frame - frames[0])[100:].mean() for frame in frames])
     assert moved[:48].max() < 0.3 < moved[48]
     assert moved[132:].max() > 2 * moved[:132].max()
-    assert (frames[160][14, :160] > 220).sum() > 110  # The meter is full.
+    assert (frames[160][28, :300] > 220).sum() > 220  # The meter is full.
     heard = [cue.time for cue in vidshake.detect("vidshake-demo.mp4", detector="loudness")]
     assert heard[:2] == pytest.approx([0.8, 2.2], abs=0.02)
 

@@ -188,6 +188,7 @@ def test_harsh_or_too_fast_shake_warns_once_and_names_the_flag():
     held = [Cue(1, 1, duration=4), Cue(7, 1, duration=4)]
     (harsh,) = plan_without_video(*held, max_offset="8%", frequency=10).warnings
     assert "--reduce" in harsh
+    assert "harsh" in plan_without_video(*held, roll=15).warnings[0]
     assert plan_without_video(Cue(1, 1), max_offset="8%", frequency=10).warnings == ()
     (fast,) = plan_without_video(Cue(1), Cue(2), frequency=20, fps=30).warnings
     assert "--frequency" in fast

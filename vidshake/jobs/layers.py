@@ -61,7 +61,8 @@ def warn_of_discomfort(
 
 
 def _severity(s: Settings) -> tuple[object, ...]:
-    return s.model, s.max_offset, s.kick, s.axes, s.frequency, s.decay, s.floor, s.intensity
+    size = s.max_offset, s.kick, s.roll, s.axes, s.intensity
+    return s.model, size, s.frequency, s.decay, s.floor
 
 
 @cache

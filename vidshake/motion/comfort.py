@@ -15,6 +15,7 @@ def first_harsh_seconds(layer: Layer, frames_seconds: Floats, short_side_px: flo
     """When the layer first stays both large and fast for long, if it ever does."""
     envelope = layer.envelope(frames_seconds)
     reach = np.maximum(envelope.x_px, envelope.y_px) / short_side_px
+    reach = np.maximum(reach, np.radians(envelope.roll_degrees) / 2)  # At the nearest edge.
     is_harsh = reach * layer.frequency_hz(frames_seconds) > _HARSH_SPEED
     shown_seconds = np.diff(frames_seconds, append=frames_seconds[-1])
     harsh_so_far = np.append(0.0, np.cumsum(is_harsh * shown_seconds))

@@ -13,7 +13,7 @@ def draw_meter(
 ) -> None:
     """A white bar on a black track with a grey rim. Neutral, so it is right in any colour space."""
     width_px, height_px = geometry.upright_size_px
-    unit_px = 2 * max(round(min(width_px, height_px) / 400), 1)  # Even, to fall on chroma samples.
+    unit_px = 2 * max(round(min(width_px, height_px) / 340), 1)  # Even, to fall on chroma samples.
     full_px = min(60 * unit_px, width_px / 2)
     for inset, bar_px, lightness in ((0, full_px, 0.45), (1, full_px, 0), (2, full_px * trauma, 1)):
         corner_px, rim_px = (4 + inset) * unit_px, 2 * (2 - inset) * unit_px

@@ -63,8 +63,8 @@ def _check_copying(work: Work, encoding: Encoding, container: Container) -> None
         raise CannotSplice("its timestamps are missing or repeated")
     if (table.pts[table.is_hidden] < video.frame_pts[-1]).any():
         raise CannotSplice("an edit list or a cut hides some of its frames")
-    if hdr.has_dolby_vision(video) and not work.is_changed.any():
-        raise CannotSplice("a copy into another container would leave Dolby Vision half there")
+    if hdr.has_dolby_vision(video):
+        raise CannotSplice("a copy would keep only a part of its Dolby Vision metadata")
     states_aspect = video.h264 and not video.h264.obstacle and video.h264.sps.has_aspect
     if (
         container.is_matroska

@@ -11,7 +11,7 @@ from av.container import OutputContainer
 from av.video.stream import VideoStream
 
 from vidshake.feedback import Feedback
-from vidshake.media.encoders import Encoding, stated_rate
+from vidshake.media.encoders import Encoding, stated_rate, warn_of_changes
 from vidshake.media.muxing import Target, open_muxer
 from vidshake.media.opening import open_input
 from vidshake.media.reading import demux, video_stream
@@ -33,6 +33,8 @@ def splice(
     feedback: Feedback,
 ) -> None:
     """Raises CannotSplice if a piece fails its check, or the muxer refuses a copied packet."""
+    if pieces:
+        warn_of_changes(work.video, encoding, feedback)
     workers = Workers(work, encoding, pieces, cores=cores, folder=target.path.parent)
     try:
         with closing(workers):

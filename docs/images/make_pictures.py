@@ -1,0 +1,65 @@
+"""Makes demo.gif and a picture of each preset, in this folder. Needs the `plot` extra."""
+
+import io
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import av
+import numpy as np
+from matplotlib.figure import Figure
+from PIL import Image
+
+import vidshake
+from vidshake.demo import HITS_SECONDS, SECONDS
+from vidshake.picture.scene import draw_scene
+from vidshake.settings.presets import built_in_paths
+
+HERE = Path(__file__).parent
+
+
+def make_demo_gif() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "demo.mp4")
+        subprocess.run([sys.executable, "-m", "vidshake", "demo", "-o", path], check=True)
+        with av.open(path) as container:
+            frames = [f.to_image(width=400, height=225) for f in container.decode(video=0)][::2]
+    palette = frames[0].quantize(64)
+    first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
+    durations_ms = [30, 30, 40] * (len(frames) // 3)  # GIF counts in hundredths of a second.
+    first.save(HERE / "demo.gif", save_all=True, append_images=rest, duration=durations_ms, loop=0)
+
+
+def make_preset_picture(name: str) -> None:
+    """The fastest frame, beside the motion for the demo's hits on one scale for all presets."""
+    plan = vidshake.plan(size="1920x1080", fps=60, to=SECONDS, hit=HITS_SECONDS, preset=name)
+    motion = plan.at(plan.times)
+    fastest = plan.times[1 + np.argmax(np.hypot(np.diff(motion.dx), np.diff(motion.dy)))]
+
+    figure = Figure(figsize=(7.2, 1.3), dpi=100)
+    still, curves = figure.add_axes((0, 0, 0.321, 1)), figure.add_axes((0.39, 0.17, 0.6, 0.8))
+    still.imshow(plan.apply(draw_scene(960, 540), fastest))
+    still.set_axis_off()
+    for hit_seconds in HITS_SECONDS:
+        curves.axvline(hit_seconds, color="#d5d9dd", linewidth=0.8)
+    curves.plot(plan.times, motion.dx, color="#2a6fbb", linewidth=1, label="dx")
+    curves.plot(plan.times, motion.dy, color="#e08a1e", linewidth=1, label="dy")
+    curves.set_yscale("asinh", linear_width=12)
+    curves.set(xlim=(0, SECONDS), ylim=(-150, 150))
+    curves.set_yticks([-100, -20, 0, 20, 100], ["-100", "-20", "0", "20", "100 px"])
+    curves.set_xticks(range(SECONDS), [f"{second} s" for second in range(SECONDS)])
+    curves.minorticks_off()
+    curves.tick_params(labelsize=7, length=2)
+    curves.spines[["top", "right"]].set_visible(False)
+    curves.legend(loc="upper left", fontsize=7, frameon=False, handlelength=1)
+    drawn = io.BytesIO()
+    figure.savefig(drawn, format="png")
+    small = Image.open(drawn).convert("RGB").quantize(255, Image.Quantize.MAXCOVERAGE)
+    small.save(HERE / f"preset-{name}.png", optimize=True)
+
+
+if __name__ == "__main__":
+    make_demo_gif()
+    for preset_name in built_in_paths():
+        make_preset_picture(preset_name)
