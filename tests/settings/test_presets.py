@@ -100,7 +100,7 @@ def test_a_preset_that_tones_down_reaches_other_layers(tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_preset_reads_as_people_save_it(tmp_path, encoding):
-    text = '# Café\r\nExtends = "Kind"\r\n  Max-Offset = "2,5 %"\r\n\r\nSTRENGTH = "80%"'
+    text = '# Café\r\nExtends = "Kind"\r\n  Max-Offset = "2,5 %"\r\n\r\nSTRENGTH =\xa0"80%"'
     messy = motion_of(Cue(1), preset=saved(tmp_path, text, encoding=encoding))
     assert np.array_equal(messy.dx, motion_of(Cue(1, 0.8), preset="kind", max_offset="2.5%").dx)
 

@@ -106,6 +106,8 @@ def _parse(path: Path, text: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except (RecursionError, ValueError) as error:
+        if "\N{NO-BREAK SPACE}" in text:  # It comes along with text copied from a web page.
+            return _parse(path, text.replace("\N{NO-BREAK SPACE}", " "))
         found = re.search(r"at line (\d+)", str(error))
         lines = text.rstrip().split("\n")
         number = min(int(found[1]), len(lines)) if found else len(lines)
