@@ -1,4 +1,8 @@
-"""Makes a copy of a video that a browser can play, with its first frame at time 0."""
+"""Makes a copy of a video that a browser can play, with its first frame at time 0.
+
+It is always an MP4. WebM does not say how long each frame lasts, and where the rate varies Chromium
+then seeks to the wrong one.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -25,9 +29,7 @@ PROXY_SHORT_SIDE_PX = 540  # Enough to judge motion by, and quick to encode.
 _KEYFRAME_STEP = 30  # Stepping back a frame decodes from the keyframe before it.
 _BT709 = 1
 
-_MUXER_BY_CODEC = {"h264": "mp4", "av1": "mp4", "vp8": "webm", "vp9": "webm"}
-_MIME_CODEC = {"h264": "avc1.640028", "av1": "av01.0.08M.08", "vp8": "vp8", "vp9": "vp9"}
-_SOUND_BY_MUXER = {"mp4": ("aac", "aac"), "webm": ("opus", "libopus")}  # A codec, its encoder.
+_MIME_BY_CODEC = {"h264": "avc1.640028", "av1": "av01.0.08M.08", "vp9": "vp09.00.40.08"}
 _ENCODER_BY_CODEC = {
     "h264": ("libx264", {"preset": "ultrafast", "crf": "24"}),
     "vp9": ("libvpx-vp9", {"deadline": "realtime", "cpu-used": "8", "crf": "34", "b": "0"}),
@@ -43,12 +45,8 @@ class Way:
     codec: str
 
     @property
-    def muxer(self) -> str:
-        return _MUXER_BY_CODEC[self.codec]
-
-    @property
     def mime_type(self) -> str:
-        return f'video/{self.muxer}; codecs="{_MIME_CODEC[self.codec]}"'
+        return f'video/mp4; codecs="{_MIME_BY_CODEC[self.codec]}"'
 
 
 def ways_to_play(video: Video) -> list[Way]:
@@ -69,7 +67,7 @@ def write_playable(
     try:
         with (
             open_input(video.path) as source,
-            av.open(f"file:{path.absolute()}", "w", way.muxer, container_options=options) as output,
+            av.open(f"file:{path.absolute()}", "w", "mp4", container_options=options) as output,
         ):
             stream = video_stream(source, video)
             picture = (_Remux if way.kind == "remux" else _Proxy)(video, stream, output, way)
@@ -95,19 +93,18 @@ def write_playable(
 
 def _can_remux(video: Video) -> bool:
     return (
-        video.codec in _MUXER_BY_CODEC
+        video.codec in _MIME_BY_CODEC
         and video.pixel_format in ("yuv420p", "yuvj420p")
         and video.has_timestamps
-        # Browsers disagree about hidden frames, and about turning a WebM.
+        # Browsers disagree about frames that an edit list hides.
         and np.array_equal(np.sort(video.packets.pts), video.frame_pts)
-        and (video.display_matrix is None or _MUXER_BY_CODEC[video.codec] == "mp4")
     )
 
 
 def _is_plain_mp4(video: Video) -> bool:
     """Whether every browser's clock for it is vidshake's, and there is no sound track to choose."""
     is_mp4 = video.container_format.startswith("mov") and video.path.suffix.lower() != ".mov"
-    if not is_mp4 or _MUXER_BY_CODEC[video.codec] != "mp4" or video.is_cut_off:
+    if not is_mp4 or video.is_cut_off:
         return False
     with open_input(video.path) as container:
         streams = container.streams
@@ -123,13 +120,13 @@ class _Remux:
         self._stream.time_base = video.time_base
         table, origin_pts = video.packets, video.frame_pts[0]
         pts, dts = table.pts - origin_pts, timing.usable_dts(table.pts, table.dts) - origin_pts
-        self._stamps = zip(pts.tolist(), dts.tolist(), strict=True)
-        self._usual_ticks = max(round(1 / (video.fps * video.time_base)), 1)
+        # MP4 adds these up for its length, and a browser cannot seek past that.
+        durations = np.diff(dts, append=max(dts[0] + video.end_pts - origin_pts, dts[-1] + 1))
+        self._stamps = zip(pts.tolist(), dts.tolist(), durations.tolist(), strict=True)
 
     def packets_for(self, packet: "av.Packet[Any] | None") -> Iterator["av.Packet[Any]"]:
         if packet is not None:
-            packet.pts, packet.dts = next(self._stamps)
-            packet.duration = packet.duration or self._usual_ticks
+            packet.pts, packet.dts, packet.duration = next(self._stamps)
             packet.stream = self._stream
             yield packet
 
@@ -186,7 +183,8 @@ class _Proxy:
 
 class _Sound:
     def __init__(self, video: Video, source: AudioStream, output: OutputContainer, way: Way):
-        codec, encoder = _SOUND_BY_MUXER[way.muxer]
+        # A browser that was built without H.264 has no AAC either.
+        codec, encoder = ("aac", "aac") if way.codec == "h264" else ("opus", "libopus")
         self._conversion = None
         if source.codec.canonical_name == codec and source.codec_context.extradata:
             self._stream = output.add_stream_from_template(source, opaque=True)

@@ -27,7 +27,7 @@ class Playback:
 
     def prepare(self, way: int, feedback: Feedback) -> Json:
         if way not in self._path_by_way:
-            path = self._scratch / f"{way}.{self.ways[way].muxer}"
+            path = self._scratch / f"{way}.mp4"
             write_playable(
                 self._video, self.ways[way], path, sound_track=self._sound_track, feedback=feedback
             )

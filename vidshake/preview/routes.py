@@ -131,9 +131,8 @@ class Routes:
         return {"menu": self._bench.menu}
 
     def _video(self, way: int) -> Reply | None:
-        playback = self._bench.playback
-        path = playback.file(way)
-        return Reply(path, f"video/{playback.ways[way].muxer}") if path else None
+        path = self._bench.playback.file(way)
+        return Reply(path, "video/mp4") if path else None
 
     def _status(self, name: str) -> Reply:
         return json_reply(self._bench.tasks.status(name))

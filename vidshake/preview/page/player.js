@@ -7,6 +7,7 @@ const SEEK_INSIDE_SECONDS = 0.002; // A seek to a frame's very start can round t
 
 export class Player extends Emitter {
   #isSeekQueued = false;
+  #wasSent = false; // Whether a seek, and not playing, chose the frame.
 
   constructor(video, frames) {
     super();
@@ -50,6 +51,7 @@ export class Player extends Emitter {
     const wanted = (this.wantedFrame = clamp(frame, 0, frames.length - 1));
     // A seek that is interrupted shows nothing, so a drag would never show a picture.
     this.#isSeekQueued = video.seeking;
+    this.#wasSent = true;
     if (!video.seeking) {
       const shownSeconds = (frames[wanted + 1] ?? Infinity) - frames[wanted];
       video.currentTime = frames[wanted] + Math.min(SEEK_INSIDE_SECONDS, shownSeconds / 3);
@@ -73,9 +75,12 @@ export class Player extends Emitter {
       this.#awaitFrame();
       const { frames, loop, video } = this;
       this.frame = nearestIndex(frames, mediaTime);
-      if (!video.seeking) this.wantedFrame = this.frame;
+      // The frame of an earlier seek can come late, and must not undo the steps taken since.
+      const isPlaying = !video.paused && !video.seeking && !this.#isSeekQueued;
+      if (isPlaying) this.#wasSent = false;
+      if (!this.#wasSent) this.wantedFrame = this.frame;
       this.emit("frame");
-      if (!loop || video.paused || video.seeking) return;
+      if (!loop || !isPlaying) return;
       if (this.seconds > loop[1] || this.frame < nearestIndex(frames, loop[0])) this.#repeat();
     });
   }
