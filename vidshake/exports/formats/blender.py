@@ -1,7 +1,5 @@
 """A script for Blender's video sequencer: it adds the clip, and keys its transform."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from vidshake.arrays import Floats
@@ -32,7 +30,8 @@ else:
 
 transform = strip.transform
 transform.filter = "BILINEAR"
-for name, keys in KEYS.items():
+for name, table in KEYS.items():
+    keys = [row.split() for row in table.splitlines()]
     transform.keyframe_insert(name, frame=first)
     action, path = scene.animation_data.action, transform.path_from_id(name)
     if hasattr(action, "fcurve_ensure_for_datablock"):
@@ -42,7 +41,7 @@ for name, keys in KEYS.items():
     # All at once: inserting them one by one takes square time.
     curve.keyframe_points.add(len(keys) - 1)
     for point, (frame, value) in zip(curve.keyframe_points, keys):
-        point.co = first + frame, value
+        point.co = first + int(frame), float(value)
         point.interpolation = "LINEAR"
     curve.update()
 
@@ -61,7 +60,8 @@ def write(clip: Clip) -> str:
         "scale_x": motion.zoom * pixel_width,
         "scale_y": motion.zoom * pixel_height,
     }
-    curves = "".join(f'"{name}": {_keys(values)},\n' for name, values in values_by_name.items())
+    curves = "".join(f'"{name}": {_table(values)},\n' for name, values in values_by_name.items())
+    markers = "".join(f"    {marker!a},\n" for marker in clip.markers())
     return (
         '"""Screen shake from vidshake. Run this in Blender\'s Scripting workspace."""\n\n'
         "import bpy\n\n"
@@ -70,14 +70,12 @@ def write(clip: Clip) -> str:
         f"SIZE = {clip.canvas_px}\n"
         f"FPS = {whole_fps, float(whole_fps / clip.fps)}\n"
         f"SKIPPED, FRAMES = {clip.source_in}, {len(clip)}\n"
-        f"MARKERS = {_list(map(ascii, clip.markers()))}\n"
+        f"MARKERS = [\n{markers}]\n"
         f"KEYS = {{\n{curves}}}\n{_PROGRAM}"
     )
 
 
-def _keys(values: Floats) -> str:
-    return _list(f"({frame}, {value})" for frame, (value,) in keys(values, digits=FACTOR_DIGITS))
-
-
-def _list(items: Iterable[str]) -> str:
-    return "[\n" + "".join(f"    {item},\n" for item in items) + "]"
+def _table(values: Floats) -> str:
+    """Rows of frame and value, as a string: Python needs gigabytes to compile an hour of tuples."""
+    rows = "".join(f"{frame} {value}\n" for frame, (value,) in keys(values, digits=FACTOR_DIGITS))
+    return f'"""\\\n{rows}"""'

@@ -14,12 +14,25 @@ from vidshake.exports.clip import Clip
 from vidshake.exports.keys import DEGREE_DIGITS, decimal
 from vidshake.motion.camera import Motion, is_moved
 
-_FULL_CHROMA_FORMATS = "yuv444p|yuvj444p|yuv444p10le|yuv444p12le|yuva444p|yuva444p10le|gbrp|gbrap"
+# Subsampled chroma is safe only as 8-bit 4:2:0 of even size. `pad` drops an odd line, `rotate` has
+# no 4:2:2 and overflows at 16 bits, and `crop` at an odd x splits deeper samples in half.
+_SAFE_IF_EVEN = "yuv420p|yuvj420p|yuva420p"
+_ALWAYS_SAFE = "yuv444p|yuvj444p|yuv444p10le|yuv444p12le|yuva444p|yuva444p10le|gbrp|gbrap"
 _ROTATE_REACH_PX = 2  # Rounding, and the interpolation's outer tap.
 
 
 def write(clip: Clip) -> str:
-    return ",\n".join(_filters(clip)) + "\n" if is_moved(clip.motion).any() else "null\n"
+    if not is_moved(clip.motion).any():
+        return "null\n"
+    filters, stored = [*_filters(clip)], clip.video.pixel_format if clip.video else ""
+    is_odd = any(side % 2 for side in clip.decoded_size)
+    safe = _ALWAYS_SAFE if is_odd else f"{_SAFE_IF_EVEN}|{_ALWAYS_SAFE}"
+    if stored not in safe.split("|"):
+        # By the nearest sample, there and back leaves a calm frame as it was.
+        filters.insert(0, f"scale=flags=neighbor,format={safe}")
+        if stored.startswith("yuv"):
+            filters.append(f"scale=flags=neighbor,format={stored}")
+    return ",\n".join(filters) + "\n"
 
 
 def _filters(clip: Clip) -> Iterator[str]:
@@ -30,12 +43,6 @@ def _filters(clip: Clip) -> Iterator[str]:
     margin_y = _margin(reach_y_px / pixel_height - rows / 2, has_roll)
     padded_columns, padded_rows = columns + 2 * margin_x, rows + 2 * margin_y
 
-    # Beside subsampled chroma `pad` drops an odd line. `rotate` has no 4:2:2, and left to itself
-    # may take 16 bits instead, where it overflows.
-    stored_format = clip.video.pixel_format if clip.video else ""
-    needs_full_chroma = columns % 2 or rows % 2 or (has_roll and "422" in stored_format)
-    if needs_full_chroma:
-        yield f"format={_FULL_CHROMA_FORMATS}"
     yield from _border(clip.border, margin_x, margin_y, columns, rows)
     if has_roll:
         if (square_columns := round(padded_columns * pixel_width / pixel_height)) != padded_columns:
@@ -50,8 +57,6 @@ def _filters(clip: Clip) -> Iterator[str]:
     yield f"scale=w='{width_of_time}':h='{height_of_time}':eval=frame"
     yield f"crop={columns}:{rows}:x='{_of_time(motion, x)}':y='{_of_time(motion, y)}':exact=1"
     yield f"setsar={decimal(pixel_width / pixel_height, 12)}:max=65535"
-    if needs_full_chroma and stored_format:
-        yield f"format={stored_format}"
 
 
 def _reach_px(motion: Motion, size_px: tuple[float, float]) -> tuple[float, float]:
