@@ -16,6 +16,7 @@ class Kind(StrEnum):
     OTHER = "other"  # A game's sound that is no impact: steps, pickups, doors, cries.
     AMBIENCE = "ambience"
     MUSIC = "music"
+    DRUM = "drum"
     SPEECH = "speech"
 
 

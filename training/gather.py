@@ -20,7 +20,9 @@ from training.clips import Clip, Kind
 from vidshake.audio.spectrum import RATE_HZ
 
 _SUFFIXES = (".wav", ".ogg", ".flac", ".mp3", ".opus", ".g722")
-_ORDER = (Kind.MUSIC, Kind.SPEECH, Kind.AMBIENCE, Kind.BLAST, Kind.SHOT, Kind.HIT, Kind.OTHER)
+_ORDER = [
+    Kind(name) for name in ("music", "drum", "speech", "ambience", "blast", "shot", "hit", "other")
+]
 _LONGEST_SECONDS = {Kind.MUSIC: 60, Kind.SPEECH: 15, Kind.AMBIENCE: 15}
 _MOST_LINES = 350  # Of speech from one package.
 _FREEDOOM = {

@@ -1,4 +1,4 @@
-"""The Muon optimiser (Keller Jordan and others). PyTorch's own needs bfloat16, slow on most CPUs."""
+"""The Muon optimiser (Keller Jordan and others), in float32: bfloat16 is slow on most CPUs."""
 
 import torch
 

@@ -39,7 +39,10 @@ class Library:
         self._chances = {}
         for kind, clips in self.clips.items():
             _, source, counts = np.unique([c.source for c in clips], False, True, True)
-            weights = np.cumsum(counts[source] ** (-0.7 if kind == Kind.SPEECH else -0.25))
+            weights = counts[source] ** (-0.7 if kind == Kind.SPEECH else -0.25)
+            if kind == Kind.MUSIC:
+                weights *= [_percussiveness(clip.samples) for clip in clips]
+            weights = np.cumsum(weights)
             self._chances[kind] = weights / weights[-1]
 
     def draw(self, rng: Generator, kind: Kind) -> Clip:
@@ -56,6 +59,12 @@ def _block_db(samples: np.ndarray) -> np.ndarray:
     padded = np.pad(samples.astype(np.float32), (0, 3 * _BLOCK - len(samples) % _BLOCK))
     power = np.convolve(np.square(padded).reshape(-1, _BLOCK).mean(axis=1), np.ones(3), "same")
     return 10 * np.log10(power / power.max() + 1e-9)
+
+
+def _percussiveness(samples: np.ndarray) -> float:
+    """How far the level jumps, in dB. Gentle music has little to teach."""
+    level_db = np.maximum(_block_db(samples), -25)
+    return float(np.clip(np.quantile(level_db[4:] - level_db[:-4], 0.97), 3, 12))
 
 
 def _starts_suddenly(samples: np.ndarray) -> bool:
@@ -81,7 +90,7 @@ def scene(rng: Generator, library: Library) -> Scene:
         game = recording.samples[start : start + _LENGTH]
         events = [Event(at - start, kind) for at, kind in recording.events]
         events = [event for event in events if 0 <= event.sample < _LENGTH]
-    elif style < 0.78:
+    elif style < 0.76:
         game, events = placed_game(rng, library, altered=True)
     else:
         game, events = np.zeros(_LENGTH, np.float32), []
@@ -130,12 +139,12 @@ def _drop_out(rng: Generator, mix: np.ndarray, events: list[Event]) -> None:
 def _no_game(rng: Generator, library: Library) -> tuple[np.ndarray, np.ndarray]:
     """Music or noise, and a voice. Either may be silent."""
     style, silence = rng.random(), np.zeros(_LENGTH, np.float32)
-    if style < 0.48:
+    if style < 0.54:
         return music(rng, library, altered=True), silence
-    if style < 0.6:
+    if style < 0.66:
         return _background(rng, library), silence
     voice = speech(rng, library, altered=True)
-    if style < 0.72:
+    if style < 0.77:
         return music(rng, library, altered=True) * gain(rng.uniform(-16, 0)), voice
     return _background(rng, library) * gain(rng.uniform(-90, -20)), voice
 
@@ -159,10 +168,30 @@ def music(rng: Generator, library: Library, *, altered: bool) -> np.ndarray:
     start = rng.integers(max(len(clip) - needed, 1))
     samples = np.resize(effects.at_speed(clip[start : start + needed], speed), _LENGTH)
     if altered:
+        if rng.random() < 0.22:
+            drums = _drum_loop(rng, library)
+            louder_db = effects.loudness_db(samples) - effects.loudness_db(drums)
+            samples = samples + drums * gain(louder_db + rng.triangular(-4, 2, 16))
         samples = effects.coloured(rng, samples, 7)
         if rng.random() < 0.06:
             samples[: rng.integers(_LENGTH // 2)] = 0
     return samples * gain(-effects.loudness_db(samples))
+
+
+def _drum_loop(rng: Generator, library: Library) -> np.ndarray:
+    """A few drums in a pattern that repeats: what sounds most like gunfire and is not."""
+    track = np.zeros(_LENGTH, np.float32)
+    step = 15 / rng.uniform(70, 180) * RATE_HZ  # A sixteenth note.
+    start = -rng.uniform(0, 16) * step
+    for voice in range(rng.integers(2, 6)):
+        drum = _altered(rng, library.draw(rng, Kind.DRUM).samples[:RATE_HZ], 1.3)
+        drum = effects.at_unit_peak_loudness(drum) * gain(rng.uniform(-5 - 4 * voice, 0))
+        every = rng.choice([2, 4, 4, 8] if voice else [4, 4, 8])
+        pattern = (np.arange(16) + rng.choice([0, every // 2])) % every == 0
+        pattern ^= rng.random(16) < rng.choice([0, 0.15])
+        for note in np.flatnonzero(np.resize(pattern, round(_LENGTH / step) + 16)):
+            _add(track, drum, round(start + note * step))
+    return track
 
 
 def speech(rng: Generator, library: Library, *, altered: bool) -> np.ndarray:
@@ -188,7 +217,7 @@ def _impact(rng: Generator, library: Library, kind: Kind, altered: bool) -> np.n
     samples = library.draw(rng, kind).samples.astype(np.float32)
     if not altered:
         return effects.at_unit_peak_loudness(samples)
-    if rng.random() < 0.08:
+    if rng.random() < 0.1:
         samples = synthesis.impact(rng, big=kind == Kind.BLAST)
     elif rng.random() < 0.25:  # Sound designers layer too.
         layer = library.draw(rng, kind).samples.astype(np.float32) * gain(rng.uniform(-9, 3))
@@ -233,7 +262,7 @@ def placed_game(rng: Generator, library: Library, *, altered: bool) -> Recording
     ]
     spread_db, pause_seconds = rng.uniform(1, 10), log_uniform(rng, 0.5, 3.5)
     regular = rng.random() < 0.06
-    seconds = 0.0 if rng.random() < 0.1 else rng.uniform(0, 2)
+    seconds = 0.0 if rng.random() < 0.3 else rng.uniform(0, 2)
     while seconds < SCENE_SECONDS:
         kind, samples, level_db = _pick(rng, weapons)
         rounds, gap_seconds = 1, 0.0
@@ -241,8 +270,8 @@ def placed_game(rng: Generator, library: Library, *, altered: bool) -> Recording
             rounds, gap_seconds = round(log_uniform(rng, 2, 20)), rng.uniform(0.05, 0.135)
             if rng.random() < 0.25:
                 rounds, gap_seconds = round(log_uniform(rng, 2, 14)), rng.uniform(0.14, 0.3)
-            if gap_seconds < 0.13 and rng.random() < 0.15:
-                rounds *= 5
+            if rng.random() < 0.18:
+                rounds *= 6
             if rng.random() < 0.4:  # Many engines cut a gun's sound off with its next round.
                 samples = samples[: lead_in_samples(samples) + round(gap_seconds * RATE_HZ)]
         lead, later = lead_in_samples(samples), _later_onsets(samples)
@@ -261,7 +290,7 @@ def placed_game(rng: Generator, library: Library, *, altered: bool) -> Recording
             seconds += gap_seconds + rng.uniform(-0.004, 0.004)
         seconds += 0.2 + (pause_seconds if regular else rng.exponential(pause_seconds))
 
-    if rng.random() < 0.88:
+    if rng.random() < 0.85:
         others = [_other(rng, library, altered) for _ in range(rng.integers(2, 14))]
         for at in rng.integers(0, _LENGTH, round(log_uniform(rng, 8, 50))):
             samples, level_db = _pick(rng, others)

@@ -40,7 +40,7 @@ class Batches(IterableDataset):
 
     def _crop(self, inputs: np.ndarray, answers: np.ndarray, weights: np.ndarray) -> tuple:
         spare = len(answers) - _CROP_STEPS
-        first = max(self._rng.integers(-spare // 12, spare), 0)  # Often the recording's own start.
+        first = max(self._rng.integers(-spare // 8, spare), 0)  # Often the recording's own start.
         steps = slice(first, first + _CROP_STEPS)
         frames = slice(first * FRAMES_PER_STEP, steps.stop * FRAMES_PER_STEP)
         return inputs[frames], answers[steps], weights[steps]
@@ -68,7 +68,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="what training.gather wrote")
     parser.add_argument("weights", type=Path)
-    parser.add_argument("--steps", type=int, default=10_000)
+    parser.add_argument("--steps", type=int, default=6000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--resume", action="store_true", help="go on from FOLDER/checkpoint.pt")
     arguments = parser.parse_args()

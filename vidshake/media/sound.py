@@ -21,6 +21,7 @@ _JITTER_SECONDS = 0.015  # More than a container's rounding, less than a lost pa
 _PREROLL_SECONDS = 0.5  # A decoder needs the packets before the first one that is wanted.
 _EXACTLY_SEEKABLE = ("mov", "matroska", "wav")  # The rest may guess a time from a byte offset.
 _MAX_FAILED_READS = 100
+_LOWEST_RATE_HZ = 1000  # Below this a header is broken, and one packet would resample to gigabytes.
 
 Samples = NDArray[np.float32]
 """One row for each instant, one column for each channel."""
@@ -171,7 +172,7 @@ class _Decoder:
                 if self.damaged_at_seconds is None:
                     self.damaged_at_seconds = next_seconds
             for frame in frames:
-                if frame.samples and frame.sample_rate:
+                if frame.samples and frame.sample_rate >= _LOWEST_RATE_HZ:
                     seconds = next_seconds if frame.pts is None else frame.pts * tick_seconds
                     next_seconds = seconds + frame.samples / frame.sample_rate
                     yield seconds, frame
@@ -243,7 +244,7 @@ class _Run:
         self._next_in_seconds = self._next_out_seconds = seconds
         self._rate_hz = rate_hz
         self._fifo = av.AudioFifo()
-        self._resampler = av.AudioResampler("flt", rate=rate_hz)
+        self._resampler = av.AudioResampler("flt", rate=rate_hz, threads=1)
 
     def continues_with(self, seconds: float, frame: av.AudioFrame) -> bool:
         return abs(seconds - self._next_in_seconds) < _JITTER_SECONDS and _form(frame) == self._form
