@@ -155,6 +155,24 @@ def test_the_keyboard_alone_edits_hits_and_a_reload_keeps_them(clip, visit):
     assert saved == [vidshake.Cue(0, label="hello"), vidshake.Cue(2.033, 0.55)]
 
 
+def test_a_preset_that_breaks_on_disk_costs_no_earlier_edit(clip, visit):
+    preset = clip.with_name("house.toml")
+    preset.write_text("roll = 1\n")
+    with serving(clip, hit="1", preset=preset) as client:
+        page = visit(client)
+        for key in ("h", "ArrowUp"):
+            page.keyboard.press(key)
+            settle(page)
+        preset.write_text("roll = much\n")
+        page.get_by_label("Kick").fill("2")
+        expect(page.locator("#toasts")).to_contain_text("house.toml, line 1")
+        settle(page)
+        page.keyboard.press("Control+z")
+        settle(page)
+        expect(page.locator("#hit-count")).to_have_text("2 hits")
+        expect(page.get_by_label("Kick")).not_to_have_value("2")
+
+
 def test_detecting_again_replaces_heard_hits_and_keeps_placed_ones(clip, visit):
     with serving(clip, detector="loudness") as client:
         page = visit(client)

@@ -68,9 +68,14 @@ function showOutcome({ files, command, caveat, warnings }) {
     $(id).title = saved ? `Saved in ${path}` : `Writes ${path}`;
     $(id).classList.toggle("saved", saved);
   }
-  setText($("command"), command);
+  if ($("command").textContent !== command) $("command").replaceChildren(...words(command));
   setText($("caveat"), caveat);
   if ($("warnings").textContent !== warnings.join("")) {
-    $("warnings").replaceChildren(...warnings.map((text) => element("li", {}, text)));
+    $("warnings").replaceChildren(...warnings.map((text) => element("li", {}, ...words(text))));
   }
+}
+
+/** Flags get a box of their own, as a line would otherwise break after their dashes. */
+function words(text) {
+  return text.split(/( )/).map((word) => (word.startsWith("--") ? element("span", {}, word) : word));
 }

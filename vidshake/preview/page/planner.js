@@ -12,6 +12,7 @@ const RETRY_MS = 2000;
 export class Planner extends Emitter {
   #asked = null;
   #isBusy = false;
+  #accepted = new WeakSet();
 
   constructor(store, player, view) {
     super();
@@ -46,11 +47,13 @@ export class Planner extends Emitter {
       const asked = (this.#asked = this.#question());
       try {
         this.plan = { ...asked, ...(await post("plan", asked)) };
+        this.#accepted.add(asked.edit);
         this.emit("plan");
       } catch (error) {
         showError(error);
         if (error.status) {
-          if (this.store.edit === asked.edit) this.store.reject();
+          // One that was good before is not at fault: a preset's file may have been broken.
+          if (this.store.edit === asked.edit && !this.#accepted.has(asked.edit)) this.store.reject();
         } else {
           this.#asked = null;
           await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
