@@ -251,6 +251,14 @@ def test_hdr10_metadata_is_kept(tmp_path, codec):
     assert "HDR10" in lost[0]
 
 
+def test_hdr10_primaries_are_kept_where_the_luminance_is_nonsense(tmp_path):
+    display = "G(13250,34500)B(7500,3000)R(34000,16000)WP(15635,16450)L(1000,50)"
+    options = {"x265-params": f"log-level=none:master-display={display}"}
+    path = make_clip(tmp_path / "in.mp4", seconds=0.1, codec="libx265", options=options)
+    before, after = (decode(p)[0].side_data for p in (path, vidshake.render(path, hit=0).output))
+    assert bytes(after["MASTERING_DISPLAY_METADATA"]) == bytes(before["MASTERING_DISPLAY_METADATA"])
+
+
 def with_everything(container, stream):
     """Two titled sound tracks, subtitles, chapters and tags."""
     packets = []

@@ -7,20 +7,10 @@ import click
 
 from vidshake.cli import console, flags
 
-_FORMAT = flags.Flag(
-    ["--format"],
-    metavar="NAME",
-    help="csv, json, ffmpeg, mlt, fcpxml, xmeml, fusion, after-effects or blender. "
-    "Default: by the output's extension, or else csv.",
-)
-_SIZE = flags.Flag(["--size"], metavar="WxH", help="With --fps, stands in for a video.")
-_FORMAT.group = _SIZE.group = "Output"
-
 
 @flags.command(
     *flags.output("The file to write. Default: stdout."),
-    _FORMAT,
-    _SIZE,
+    *flags.KEYFRAMES,
     *flags.FORCE,
     *flags.QUIET,
     *flags.SHAKE,

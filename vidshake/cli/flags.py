@@ -135,6 +135,16 @@ BATCH = _group(
     _switch("--dry-run", "Say what would be done, and write nothing."),
     _switch("--json", "Print one JSON object a line for each input."),
 )
+KEYFRAMES = _group(
+    "Output",
+    _value(
+        "--format",
+        "NAME",
+        "csv, json, ffmpeg, mlt, fcpxml, xmeml, fusion, after-effects or blender. "
+        "Default: by the output's extension, or else csv.",
+    ),
+    _value("--size", "WxH", "With --fps, stands in for a video."),
+)
 FORCE = _group("Output", _switch("--force", "Replace an existing output."))
 QUIET = _group("Output", _switch("--quiet", "Print only warnings and errors."))
 

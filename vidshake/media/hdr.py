@@ -47,7 +47,7 @@ def static_parameters(video: Video, encoder: str) -> list[str]:
             units = [50_000] * 8 + [10_000] * 2
             texts = [str(round(value * unit)) for value, unit in zip(values, units, strict=True)]
         layout = "G({2},{3})B({4},{5})R({0},{1})WP({6},{7})L({9},{8})"
-        if all(numbers[20:]):
+        if any(numbers[20:]):  # Phones write sound primaries beside nonsense for luminance.
             parameters.append(f"{mastering_key}={layout.format(*texts)}")
     if data := video.side_data.get(_LIGHT_LEVEL):
         parameters.append("{}={},{}".format(light_key, *struct.unpack_from("=2I", data)))
