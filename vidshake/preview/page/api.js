@@ -2,7 +2,7 @@
 
 const POLL_MS = 120;
 
-export class ApiError extends Error {
+class ApiError extends Error {
   /** The status is 0 where the server did not answer. */
   constructor(message, status) {
     super(message);
@@ -10,22 +10,29 @@ export class ApiError extends Error {
   }
 }
 
-async function call(name, options) {
-  const response = await fetch(name, options).catch(() => {
-    throw new ApiError("The preview has stopped. Run vidshake preview again.", 0);
+const parse = (bytes) => JSON.parse(new TextDecoder().decode(bytes));
+
+// Not fetch: its reply comes in two steps, and on a busy machine each waits for a frame to be drawn.
+function call(method, name, body) {
+  return new Promise((resolve, reject) => {
+    const request = new XMLHttpRequest();
+    request.open(method, name);
+    request.responseType = "arraybuffer";
+    request.onload = () => {
+      const { status, response } = request;
+      if (status === 200) resolve(response);
+      else reject(new ApiError(parse(response).error, status));
+    };
+    request.onerror = () => reject(new ApiError("The preview has stopped. Start it again.", 0));
+    request.send(body);
   });
-  if (!response.ok) throw new ApiError((await response.json()).error, response.status);
-  return response;
 }
 
-export const getJson = async (name) => (await call(name)).json();
+export const getBytes = (name) => call("GET", name);
 
-export const getBytes = async (name) => (await call(name)).arrayBuffer();
+export const getJson = (name) => getBytes(name).then(parse);
 
-export async function post(name, sent = {}) {
-  const headers = { "Content-Type": "application/json" };
-  return (await call(name, { method: "POST", headers, body: JSON.stringify(sent) })).json();
-}
+export const post = (name, sent = {}) => call("POST", name, JSON.stringify(sent)).then(parse);
 
 /** Follows a background task to its end. Gives its last status, or null if it was cancelled. */
 export async function watch(task, onProgress) {

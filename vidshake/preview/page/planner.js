@@ -40,7 +40,7 @@ export class Planner extends Emitter {
 
   /** One request at a time: what changes meanwhile goes into the next. */
   async #update() {
-    if (this.#isBusy) return;
+    if (this.#isBusy || this.#isCovered()) return;
     this.#isBusy = true;
     while (!this.#isCovered()) {
       document.body.ariaBusy = "true";
