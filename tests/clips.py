@@ -181,3 +181,16 @@ def plan_without_video(*cues, size="1920x1080", fps=60, to=12, **options):
 def motion_of(*cues, **options):
     plan = plan_without_video(*cues, **options)
     return plan.at(plan.times)
+
+
+def remux(source, target, change=lambda packet: packet, prepare=None, **options):
+    """`change` may alter each packet, and drops it by returning something false."""
+    with av.open(str(source)) as old, av.open(str(target), "w", container_options=options) as new:
+        streams = [new.add_stream_from_template(stream, opaque=True) for stream in old.streams]
+        if prepare:
+            prepare(new)
+        for packet in old.demux():
+            if packet.size and change(packet):
+                packet.stream = streams[packet.stream.index]
+                new.mux(packet)
+    return target

@@ -233,6 +233,7 @@ def test_a_missing_or_unwritable_folder_is_named(cli):
         result = cli("in.mp4", "--hit", 0, "-o", output)
         assert (result.returncode, result.stderr.count("\n")) == (1, 1)
         assert output in result.stderr
+    assert cli("in.mp4", "--hit", 0, "-o", "nowhere/out.mp4", "--dry-run").returncode == 1
 
 
 def test_a_closed_pipe_is_one_line():

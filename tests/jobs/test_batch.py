@@ -71,8 +71,9 @@ def test_a_file_that_is_still_being_written_is_skipped(cli, folder):
 
 
 def test_cues_from_standard_input_reach_every_video(folder):
-    result = run(folder, "--cues", "-", "--json", input="0.2\n0.6\n")
-    assert [report["hits"] for report in reports(result).values()] == [2, 2]
+    finished(make_clip(folder / "c.mp4", size=(64, 48), seconds=1, fps=60))
+    result = run(folder, "--cues", "-", "--json", input="0.2\n45f\n")
+    assert [report["hits"] for report in reports(result).values()] == [1, 1, 2]
     assert len(decode(folder / "b.shake.mkv")) == 30
 
 
@@ -81,6 +82,7 @@ def test_cues_from_standard_input_reach_every_video(folder):
     [
         ["--hit", "soon"],
         ["--cues", "gone.csv"],
+        ["--hit", 0, "--pin", "gone.png"],
         ["--hit", 0, "-o", "one.mp4"],
         ["--hit", 0, "--speed", "warp"],
     ],

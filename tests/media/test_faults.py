@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import vidshake
-from tests.clips import decode, encode_sound, luma, make_clip, moving, packets_of, psnr
+from tests.clips import decode, encode_sound, luma, make_clip, moving, packets_of, psnr, remux
 
 
 @pytest.mark.parametrize("reencode", [False, True])
@@ -13,6 +13,7 @@ from tests.clips import decode, encode_sound, luma, make_clip, moving, packets_o
     ("name", "options"),
     [
         ("in.mkv", {}),
+        ("in.flv", {}),
         ("in.mkv", {"live": "1"}),
         ("in.mp4", {"movflags": "faststart"}),
         ("in.mp4", {"movflags": "frag_keyframe+empty_moov"}),
@@ -61,6 +62,30 @@ def test_a_damaged_packet_neither_stops_the_job_nor_shifts_the_sync(tmp_path, da
     else:
         assert packets_of(report.output, "video")[:45] == packets_of(path, "video")[:45]
     assert packets_of(report.output, "audio") == sound
+
+
+def test_a_damaged_first_keyframe_is_reported(tmp_path):
+    path = make_clip(tmp_path / "in.mp4", moving, options={"bf": "0"})
+    packet = packets_of(path, "video")[0][1]
+    path.write_bytes(path.read_bytes().replace(packet, b"\xff" * len(packet)))
+    report = vidshake.render(path, hit=1)
+    assert "first 15 frames are damaged" in report.warnings[0]
+    assert decode(report.output)[0].time == 0.5
+
+
+def test_one_wild_timestamp_costs_one_frame_but_a_restart_is_refused(tmp_path):
+    def wild(packet):
+        packet.pts += 9_000_000 * (packet.pts * packet.time_base == 1)
+        return True
+
+    whole = make_clip(tmp_path / "whole.mp4", moving, options={"bf": "0"})
+    report = vidshake.render(remux(whole, tmp_path / "in.ts", wild), tmp_path / "out.mp4", hit=0.2)
+    assert "damaged timestamps" in report.warnings[0]
+    assert [round(f.time * 30) for f in decode(report.output)] == [*range(30), *range(31, 60)]
+
+    (tmp_path / "twice.ts").write_bytes(remux(whole, tmp_path / "once.ts").read_bytes() * 2)
+    with pytest.raises(vidshake.MediaError, match="joined end to end"):
+        vidshake.render(tmp_path / "twice.ts", hit=1)
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -126,6 +151,6 @@ def test_an_encoder_that_is_missing_or_will_not_start_is_named(tmp_path):
         vidshake.render(path, hit=0, codec="h263000")
     with pytest.raises(vidshake.UsageError, match="MP4 cannot hold"):
         vidshake.render(path, tmp_path / "out.mp4", hit=0, codec="prores")
-    with pytest.raises(vidshake.MediaError, match="h263 encoder would not start"):
+    with pytest.raises(vidshake.MediaError, match=r"h263 encoder would not start.*picture size"):
         vidshake.render(path, tmp_path / "out.mov", hit=0, codec="h263")  # It takes five sizes.
     assert list(tmp_path.iterdir()) == [path]

@@ -20,6 +20,7 @@ from tests.clips import (
     planes,
     pose,
     psnr,
+    remux,
 )
 
 both_ways = pytest.mark.parametrize("reencode", [False, True], ids=["spliced", "full"])
@@ -43,18 +44,6 @@ def described(path):
             "aspect": stream.sample_aspect_ratio or 1,
             "rotation": next(container.decode(stream)).rotation,
         }
-
-
-def remux(source, target, change=lambda packet: packet, prepare=None, **options):
-    with av.open(str(source)) as old, av.open(str(target), "w", container_options=options) as new:
-        streams = [new.add_stream_from_template(stream, opaque=True) for stream in old.streams]
-        if prepare:
-            prepare(new)
-        for packet in old.demux():
-            if packet.size and change(packet):
-                packet.stream = streams[packet.stream.index]
-                new.mux(packet)
-    return target
 
 
 @both_ways
@@ -96,13 +85,37 @@ def test_frames_that_an_edit_list_hides_stay_hidden(tmp_path):
         packet.pts, packet.dts = (t - int(0.2 / packet.time_base) for t in (packet.pts, packet.dts))
         return True
 
-    path = remux(make_clip(tmp_path / "whole.mp4", moving), tmp_path / "in.mp4", earlier)
+    whole = make_clip(tmp_path / "whole.mp4", moving, sound=True)
+    path = remux(whole, tmp_path / "in.mp4", earlier)
     assert len(times(path)) == 54
     for name in ("out.mp4", "out.mkv"):
         report = vidshake.render(path, tmp_path / name, hit=1)
         assert "edit list" in report.fallback
         assert times(report.output) == pytest.approx(times(path), abs=0.001)
         assert psnr(luma(decode(report.output)[0]), luma(decode(path)[0])) > 35
+    assert -0.1 <= packets_of(tmp_path / "out.mkv", "audio")[0][0] <= 0
+
+
+def test_b_frames_may_span_a_long_hold(tmp_path):
+    pts = [*range(21), *range(900, 930)]
+    path = make_clip(tmp_path / "in.mp4", moving, pts=pts, options={"b_strategy": "0", "g": "99"})
+    assert times(vidshake.render(path, hit=30.5).output) == [Fraction(n, 30) for n in pts]
+
+
+@pytest.mark.parametrize("old", ["ts", "mkv"])
+@pytest.mark.parametrize("new", ["mp4", "mkv"])
+def test_a_start_before_zero_is_moved_with_its_sound(tmp_path, old, new):
+    def earlier(packet):
+        packet.pts, packet.dts = (t - int(0.6 / packet.time_base) for t in (packet.pts, packet.dts))
+        return True
+
+    whole = make_clip(tmp_path / "whole.mp4", moving, sound=True)
+    path = remux(whole, tmp_path / f"in.{old}", earlier, avoid_negative_ts="disabled")
+    report = vidshake.render(path, tmp_path / f"out.{new}", hit=1)
+    assert "every track is moved" in report.warnings[0]
+    assert times(report.output) == pytest.approx(times(whole), abs=0.002)
+    last_sound = [packets_of(p, "audio")[-1][0] for p in (whole, report.output)]
+    assert last_sound[0] == pytest.approx(last_sound[1], abs=0.002)
 
 
 def test_a_file_with_no_stated_duration_or_timestamps_renders(tmp_path):
@@ -155,6 +168,7 @@ def test_repeated_timestamps_lose_no_frame(tmp_path):
         ("qtrle", "argb", "in.mov", (160, 90)),
         ("png", "rgb24", "in.mov", (160, 90)),
         ("mpeg4", "yuv420p", "in.mp4", (160, 90)),
+        ("mpeg2video", "yuv420p", "in.ts", (160, 90)),
     ],
 )
 def test_codec_size_and_pixel_format_are_kept(tmp_path, monkeypatch, codec, pix_fmt, name, size):
@@ -162,6 +176,7 @@ def test_codec_size_and_pixel_format_are_kept(tmp_path, monkeypatch, codec, pix_
     path = make_clip(tmp_path / name, size=size, seconds=0.5, codec=codec, pix_fmt=pix_fmt)
     report = vidshake.render(path, hit="0.2@1", reencode=True)
     assert (described(report.output), report.warnings) == (described(path), ())
+    assert times(report.output) == times(path)
     before, after = (
         [f.to_ndarray(format="rgb24")[..., 1] for f in decode(p)] for p in (path, report.output)
     )
@@ -190,6 +205,7 @@ def test_alpha_in_webm_moves_with_the_picture(tmp_path):
         assert container.streams.video[0].metadata["alpha_mode"] == "1"
         decoder = av.CodecContext.create("libvpx-vp9", "r")
         frames = [f for p in container.demux(video=0) if p.size for f in decoder.decode(p)]
+    assert "alpha" in vidshake.render(path, tmp_path / "out.mp4", hit=0).warnings[0]
     first, hit = planes(frames[0]), planes(frames[6])
     assert pose(first[3], hit[3])[:2] == pytest.approx(pose(first[0], hit[0])[:2], abs=0.2)
     assert np.hypot(*pose(first[3], hit[3])[:2]) > 5
@@ -327,6 +343,28 @@ def test_every_track_chapter_and_tag_is_kept(tmp_path, old, new, reencode):
     assert ["subtitle" in warning for warning in report.warnings] == [True] * (old != new)
 
 
+@pytest.mark.parametrize(("suffix", "codec"), [("mp4", "pcm_s16le"), ("ts", "aac")])
+def test_stereo_pcm_reaches_other_containers_with_a_warning(tmp_path, suffix, codec):
+    def pcm(container, _):
+        frame = av.AudioFrame.from_ndarray(np.int16([TONE[:9600] * 9000]), "s16", "stereo")
+        frame.sample_rate, frame.pts = 48000, 0
+        return container.add_stream("pcm_s16le", 48000, layout="stereo").encode(frame)
+
+    path = make_clip(tmp_path / "in.mkv", prepare=pcm)
+    report = vidshake.render(path, tmp_path / f"out.{suffix}", hit=1)
+    assert "audio track" in report.warnings[0]
+    with av.open(str(report.output)) as container:
+        assert container.streams.audio[0].codec_context.name == codec
+        assert sum(frame.samples for frame in container.decode(audio=0)) >= 4800
+
+
+@both_ways
+def test_tags_that_are_not_utf_8_keep_their_bytes(tmp_path, reencode):
+    path = make_clip(tmp_path / "in.mkv", prepare=lambda c, _: c.metadata.update(title="cafX!"))
+    path.write_bytes(path.read_bytes().replace(b"cafX!", b"caf\xe9!"))
+    assert b"caf\xe9!" in vidshake.render(path, hit=1, reencode=reencode).output.read_bytes()
+
+
 def test_sound_that_the_container_refuses_is_converted_in_step(tmp_path):
     click = np.zeros(96000)
     click[48000:48200] = 0.8
@@ -348,6 +386,7 @@ def test_attachments_cover_art_and_timecode_are_kept_or_named(tmp_path, reencode
     cover = cv2.imencode(".png", dots((32, 32)))[1].tobytes()
 
     def attach(container, _):
+        container.metadata.update(composer="Nobody", game="Freedoom")
         container.add_attachment("font.ttf", "font/ttf", b"glyphs")
         container.add_attachment("cover.png", "image/png", cover)
 
@@ -360,6 +399,7 @@ def test_attachments_cover_art_and_timecode_are_kept_or_named(tmp_path, reencode
         assert container.streams.video[1].disposition & Disposition.attached_pic
     report = vidshake.render(path, tmp_path / "out.mp4", hit=1, reencode=reencode)
     assert "font.ttf" in report.warnings[0]
+    assert report.warnings[1].endswith("did not keep the tag 'GAME'.")
     assert cover in report.output.read_bytes()
 
     timed = make_clip(

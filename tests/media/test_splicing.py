@@ -171,7 +171,7 @@ def test_raw_blocks_survive_in_cavlc(tmp_path):
 
 def test_all_intra_stays_all_intra_and_neighbouring_idrs_differ(tmp_path):
     path = source(tmp_path, "keyint=1", seconds=5)
-    packets = syntax(spliced(path, [Cue(0.5, 1, duration=2.5)]).output)
+    packets = syntax(spliced(path, [Cue(0.5, 1, duration=2.5)], crf=24, least_db=30).output)
     assert all(5 in p["nal_unit_type"] and p["frame_num"] == [0] for p in packets)
     assert all(a["idr_pic_id"] != b["idr_pic_id"] for a, b in itertools.pairwise(packets))
 

@@ -81,7 +81,7 @@ def render_one(
         output /= default_output(path, request).name
     output = output or default_output(path, request)
     try:
-        report = render_file(path, output, request, feedback)
+        report = render_file(path, output, request, feedback, is_folder_due=make_folder)
     except VidshakeError as error:
         warnings = (*feedback.warnings,)
         failed = Report(

@@ -58,12 +58,17 @@ def _read(source: Source) -> tuple[str | None, list[Cue]]:
 
 
 def _text_source(path: Path, context: CueContext, feedback: Feedback) -> Source:
-    if path == Path("-"):
-        name, text = "standard input", _standard_input()
+    if _is_file(path / "Info.fcpxml"):  # Final Cut exports a folder, NAME.fcpxmld.
+        path /= "Info.fcpxml"
+    name = "standard input" if path == Path("-") else str(path)
+    if path in context.piped:
+        text = context.piped[path]
+    elif path == Path("-"):
+        text = context.piped[path] = _standard_input()
     else:
-        if _is_file(path / "Info.fcpxml"):  # Final Cut exports a folder, NAME.fcpxmld.
-            path /= "Info.fcpxml"
-        name, text = str(path), read_text(path, error=CueError, max_bytes=MAX_FILE_BYTES)
+        text = read_text(path, error=CueError, max_bytes=MAX_FILE_BYTES)
+        if not _is_file(path):
+            context.piped[path] = text
     if text.count("\n") > MAX_LINES:
         raise CueError(
             f"{name}: has more than the limit of {MAX_LINES:,} lines. Is it the right file?"

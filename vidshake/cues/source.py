@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
@@ -39,6 +39,8 @@ class CueContext:
     """The built-in presets, which a marker's name may carry."""
     read_chapters: Callable[[Path], list[Cue]] | None = None
     """Reads the chapters inside a video."""
+    piped: dict[Path, str] = field(default_factory=dict)
+    """The text of pipes, which can be read only once, kept for the next video."""
     offset_seconds: float | None = None
     """Of --cue-offset. It tells a nudge from an offset that takes off a timeline's start."""
 

@@ -9,10 +9,12 @@ from pathlib import Path
 from vidshake.errors import Cancelled, MediaError, UsageError, VidshakeError
 from vidshake.feedback import Feedback
 from vidshake.jobs import hits
+from vidshake.jobs.pinning import find_pins
 from vidshake.jobs.recording import still_being_written
 from vidshake.jobs.rendering import OUTPUT_MARK, default_output, encoding_for, render_file
 from vidshake.jobs.report import Report
 from vidshake.jobs.request import Request
+from vidshake.media.opening import open_input
 from vidshake.media.probe import probe
 from vidshake.outputs import cannot_write
 
@@ -48,7 +50,7 @@ def render_many(
         names = ", ".join(map(str, inputs))
         raise MediaError(f"{names}: holds no videos, earlier outputs and subfolders aside.")
     outputs = _outputs(paths, folder, request)
-    request = _with_shared_flags_checked(paths, request, new_feedback())
+    _check_shared_flags(paths, request)
     if folder:
         make_folder(folder, dry_run=request.dry_run)
     unfinished = still_being_written(paths)
@@ -61,7 +63,7 @@ def render_many(
             feedback.note(f"{path}: is an earlier output. Name it alone to shake it again.")
         else:
             try:
-                report = render_file(path, output, request, feedback)
+                report = render_file(path, output, request, feedback, is_folder_due=True)
             except Cancelled:
                 raise
             except VidshakeError as error:
@@ -116,25 +118,23 @@ def _outputs(paths: Sequence[Path], folder: Path | None, request: Request) -> li
     return outputs
 
 
-def _with_shared_flags_checked(
-    paths: Sequence[Path], request: Request, feedback: Feedback
-) -> Request:
-    """Tries the flags on the first video, and reads standard input, which can be read once."""
+def _check_shared_flags(paths: Sequence[Path], request: Request) -> None:
+    """Tries the flags, and the files that they name, on the first video that can be read."""
+    settings, unheard = request.settings, Feedback()
+    if settings.audio_file:
+        open_input(settings.audio_file).close()
     for path in paths:
         try:
-            video = probe(path, Feedback())
+            video = probe(path, unheard)
         except MediaError:
             continue
-        encoding_for(video, default_output(path, request), request, Feedback())
+        encoding_for(video, default_output(path, request), request, unheard)
+        masks = tuple(pin for pin in settings.pin if isinstance(pin, Path))
+        find_pins(masks, video, video.geometry.upright_size_px, unheard)
         layers = hits.Layers(request)
         choice = hits.checked_choice(video, request, layers)
-        pipes = tuple(file for file in request.cue_files if not os.path.isfile(file))
-        files = tuple(file for file in request.cue_files if file not in pipes)
-        hits.given_cues(video, replace(request, cue_files=files), choice, layers, Feedback())
-        piped = replace(request, cue_files=pipes, hits=())
-        cues = hits.given_cues(video, piped, choice, layers, feedback)
-        return replace(request, cue_files=files, cues=tuple(cues))
-    return request
+        hits.given_cues(video, request, choice, layers, unheard)
+        return
 
 
 def make_folder(folder: Path, *, dry_run: bool) -> None:

@@ -141,6 +141,7 @@ def given_cues(
             video_seconds=video.duration_seconds if video else None,
             preset_names=built_in_paths(),
             read_chapters=read_chapters,
+            piped=request.piped,
         )
         for path in request.cue_files:
             cues += read_cue_file(path, context, feedback)

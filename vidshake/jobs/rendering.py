@@ -53,7 +53,15 @@ def encoding_for(video: Video, output: Path, request: Request, feedback: Feedbac
     )
 
 
-def render_file(path: Path, output: Path | None, request: Request, feedback: Feedback) -> Report:
+def render_file(
+    path: Path,
+    output: Path | None,
+    request: Request,
+    feedback: Feedback,
+    *,
+    is_folder_due: bool = False,
+) -> Report:
+    """`is_folder_due`: the caller makes the output's folder, though not on a dry run."""
     settings = request.settings
     if output is None:
         output = default_output(path, request)
@@ -62,8 +70,8 @@ def render_file(path: Path, output: Path | None, request: Request, feedback: Fee
     container = container_for(output)
     if settings.codec:
         find_encoder(settings.codec)
-    # A missing input is the fault to report first, and a dry run has not made its folder.
-    if os.path.exists(path) and (os.path.isdir(output.parent) or not request.dry_run):
+    # A missing input is the fault to report first.
+    if os.path.exists(path) and (os.path.isdir(output.parent) or not is_folder_due):
         inputs = [path, settings.audio_file, *request.cue_files]
         check_output(output, inputs=inputs, force=request.force or request.skip_existing)
         if request.skip_existing and output.exists():

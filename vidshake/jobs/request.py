@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -42,6 +42,9 @@ class Request:
     force: bool
     skip_existing: bool
     dry_run: bool
+
+    piped: dict[Path, str] = field(default_factory=dict)
+    """Cue text that came through a pipe, for all the videos of a batch."""
 
     def choice(self, video_fps: Fraction | None) -> Choice:
         return Choice.parse(**self.choosing, fps=self.fps or video_fps)

@@ -6,7 +6,7 @@ from av.container import InputContainer
 from av.stream import Stream
 from av.video.stream import VideoStream
 
-from vidshake.media.opening import open_input
+from vidshake.media.opening import KEEP_BYTES, open_input
 from vidshake.media.tracks import describe
 from vidshake.media.video import FULL_RANGE
 
@@ -21,7 +21,7 @@ def find_losses(
     colour_range: int,
 ) -> list[str]:
     """`pairs` holds each kept track of the source, and its place in the written file."""
-    with open_input(written_path) as written:
+    with open_input(written_path, tag_errors=KEEP_BYTES) as written:
         kept_tags = {key.lower() for key in written.metadata}
         lost = [
             f"the tag {key!r}"
@@ -33,6 +33,7 @@ def find_losses(
         for kind in ("video", "audio", "subtitle"):
             old = [stream for stream, _ in sorted(pairs, key=lambda p: p[1]) if stream.type == kind]
             new = [stream for stream in written.streams if stream.type == kind]
+            lost += [describe(stream) for stream in old[len(new) :]]
             for before, after in zip(old, new, strict=False):
                 lost += [f"the {name} of {describe(before)}" for name in _lost(before, after)]
         ranges = [stream.codec_context.color_range for stream in written.streams.video]

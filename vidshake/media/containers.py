@@ -19,6 +19,8 @@ class Container:
     """For a video whose own codec it cannot hold; likewise the next two."""
     audio_encoder: str = "aac"
     subtitle_encoder: str | None = None
+    only_codecs: tuple[str, ...] = ()
+    """For a muxer that takes anything, if only as data that no player would find."""
 
     @property
     def is_quicktime(self) -> bool:
@@ -41,13 +43,14 @@ class Container:
         return True
 
     def accepts_codec(self, codec: str) -> bool:
-        if self.muxer == "mpegts":  # It takes anything, as data that no player would show.
-            return av.Codec(codec, "w").canonical_name in ("h264", "hevc", "mpeg2video")
+        if self.only_codecs:
+            return av.Codec(codec, "w").canonical_name in self.only_codecs
         return self.accepts(lambda trial: trial.add_mux_stream(codec, 30, width=64, height=64))
 
 
 _MP4 = Container("mp4", "MP4", subtitle_encoder="mov_text")
-_TS = Container("mpegts", "MPEG-TS")
+_TS_CODECS = "h264 hevc mpeg2video aac aac_latm mp2 mp3 ac3 eac3 opus dts dvb_subtitle"
+_TS = Container("mpegts", "MPEG-TS", only_codecs=tuple(_TS_CODECS.split()))
 CONTAINER_BY_SUFFIX = {
     ".mp4": _MP4,
     ".m4v": _MP4,

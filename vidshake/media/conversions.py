@@ -14,6 +14,12 @@ _BITS_PER_SECOND_PER_CHANNEL = 112_000
 _LAYOUT_BY_CHANNELS = {1: "mono", 2: "stereo", 3: "3.0", 4: "quad", 5: "5.0", 6: "5.1", 8: "7.1"}
 
 
+def named_layout(layout: av.AudioLayout) -> av.AudioLayout:
+    """The usual layout for a track that states only how many channels it has."""
+    usual = _LAYOUT_BY_CHANNELS.get(layout.nb_channels)
+    return av.AudioLayout(usual) if usual and layout.name.endswith("channels") else layout
+
+
 class AudioConversion:
     def __init__(self, source: AudioStream, output: OutputContainer, encoder: str) -> None:
         rates = av.Codec(encoder, "w").audio_rates
@@ -22,6 +28,7 @@ class AudioConversion:
         self.stream = cast(AudioStream, output.add_stream(encoder, rate, layout=layout))
         self.stream.bit_rate = _BITS_PER_SECOND_PER_CHANNEL * self.stream.channels
         self._source = source
+        self._next_sample: int | None = None
 
     def convert(self, packet: "av.Packet[Any] | None") -> Iterator["av.Packet[Any]"]:
         """None drains it."""
@@ -29,6 +36,12 @@ class AudioConversion:
         with suppress(av.InvalidDataError):  # The frames after damage keep their own times.
             frames = self._source.decode(packet)
         for frame in frames:
+            # A frame with no time, or a coarse one that overlaps the last, follows straight on.
+            stated = [] if frame.time is None else [round(frame.time * frame.rate)]
+            following = [] if self._next_sample is None else [self._next_sample]
+            start = max(stated + following, default=0)
+            frame.pts, frame.time_base = start, Fraction(1, frame.rate)
+            self._next_sample = start + frame.samples
             yield from self.stream.encode(frame)
         if packet is None:
             yield from self.stream.encode(None)

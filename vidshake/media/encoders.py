@@ -12,8 +12,8 @@ from av.codec.context import ThreadType
 from vidshake.errors import MediaError, UsageError
 from vidshake.feedback import Feedback
 from vidshake.media import hdr, pixels
-from vidshake.media.containers import Container
-from vidshake.media.opening import reason
+from vidshake.media.containers import CONTAINER_BY_SUFFIX, Container
+from vidshake.media.opening import reason, with_reasons
 from vidshake.media.video import FULL_RANGE, LIMITED_RANGE, Colour, Video
 
 ENCODER_BY_CODEC = {
@@ -50,6 +50,7 @@ _DEFAULT_CRF_BY_ENCODER = {"libx265": 20, "libsvtav1": 24, "libvpx-vp9": 20, "li
 _DEFAULT_CRF = 18
 _QUANTISED_CODECS = ("mjpeg", "mpeg1video", "mpeg2video", "mpeg4", "msmpeg4v3", "wmv2", "flv1")
 _TAKES_ANY_SIZE = ("libvpx", "libvpx-vp9", "ffv1", "mjpeg", "rawvideo")
+_HARDWARE_APIS = ("nvenc", "amf", "qsv", "vaapi", "v4l2m2m", "videotoolbox", "vulkan", "mf")
 _BITS_PER_PIXEL = 0.25  # For encoders that take only a bit rate: ample for gameplay.
 _RGB_MATRIX, _BT709_MATRIX = 0, 1
 
@@ -88,7 +89,7 @@ def choose_encoding(
 ) -> Encoding:
     encoder = _choose_encoder(video, container, codec, feedback)
     _check_quality(encoder.name, crf, speed)
-    source, target = av.VideoFormat(video.pixel_format), _choose_format(video, encoder)
+    source, target = av.VideoFormat(video.pixel_format), _choose_format(video, encoder, container)
     colour = video.colour
     if pixels.is_rgb(source) and not pixels.is_rgb(target):
         colour = colour._replace(range=LIMITED_RANGE, matrix=_BT709_MATRIX)
@@ -96,8 +97,11 @@ def choose_encoding(
         colour = colour._replace(range=FULL_RANGE, matrix=_RGB_MATRIX)
     if target.name.startswith("yuvj"):
         colour = colour._replace(range=FULL_RANGE)
-    elif encoder.canonical_name == "prores" != video.codec:  # It has no way to say "full".
-        colour = colour._replace(range=LIMITED_RANGE)
+    elif encoder.canonical_name == "prores" != video.codec:  # It has no flag for full range.
+        # Of the two names for the BT.601 matrix, it knows only one.
+        colour = colour._replace(
+            range=LIMITED_RANGE, matrix={5: 6}.get(colour.matrix, colour.matrix)
+        )
     across, down = (1, 1) if encoder.name in _TAKES_ANY_SIZE else pixels.chroma_step(target)
     size = video.geometry
     return Encoding(
@@ -165,13 +169,20 @@ def open_encoder(
         )
     context.options = options
     try:
-        context.open()
+        with with_reasons():
+            context.open()
     except av.FFmpegError as error:
+        is_hardware = encoding.encoder.rpartition("_")[2] in _HARDWARE_APIS
         raise MediaError(
             f"{video.path}: the {encoding.encoder} encoder would not start for "
-            f"{context.width}x{context.height} {encoding.pixel_format} ({reason(error)}). A "
-            "hardware encoder needs its GPU and driver. Try another --codec, --crf or --speed."
+            f"{context.width}x{context.height} {encoding.pixel_format} ({reason(error)}). "
+            f"{'It needs its GPU and driver. ' * is_hardware}Try another --codec."
         ) from None
+
+
+def counts_frames(encoding: Encoding) -> bool:
+    """Whether the encoder has no use for fine timestamps, and is given frame numbers instead."""
+    return encoding.codec in _QUANTISED_CODECS and encoding.codec != "mjpeg"
 
 
 def stated_rate(video: Video) -> Fraction:
@@ -196,9 +207,10 @@ def _choose_encoder(
     if codec:
         encoder = find_encoder(codec)
         if not container.accepts_codec(encoder.name):
+            others = (s for s, c in CONTAINER_BY_SUFFIX.items() if c.accepts_codec(encoder.name))
+            remedy = next((f", or an output name that ends in {suffix}" for suffix in others), "")
             raise UsageError(
-                f"--codec is {codec!r}, which {container.name} cannot hold. Choose another, or an "
-                "output name that ends in .mkv."
+                f"--codec is {codec!r}, which {container.name} cannot hold. Choose another{remedy}."
             )
         return _rgb_twin(video, encoder)
     own = _encoder_or_none(video.codec)
@@ -226,15 +238,19 @@ def _check_quality(encoder: str, crf: float | None, speed: str | None) -> None:
         )
 
 
-def _choose_format(video: Video, encoder: av.Codec) -> av.VideoFormat:
+def _choose_format(video: Video, encoder: av.Codec, container: Container) -> av.VideoFormat:
     source = av.VideoFormat(video.pixel_format)
     names = [pixel_format.name for pixel_format in encoder.video_formats or [source]]
     if encoder.name == "mjpeg":  # Decoders take JPEG to be full range.
         names = [name for name in names if name.startswith("yuvj")]
     elif not source.name.startswith("yuvj"):
         names = [name for name in names if not name.startswith("yuvj")] or names
-    if encoder.name == "libx265":  # Listed, but the bundled build cannot encode them.
-        names = [name for name in names if not name.startswith("yuva")]
+    # The bundled x265 cannot encode the alpha that it lists, and only Matroska holds libvpx's.
+    if encoder.name == "libx265" or (
+        encoder.name.startswith("libvpx") and not container.is_matroska
+    ):
+        names = [name for name in names if not pixels.has_alpha(av.VideoFormat(name))]
+    names = [name for name in names if name != "pal8"] or names  # Nothing converts to a palette.
     for name in (source.name, source.name.replace("yuvj", "yuv")):
         if name in names:
             return av.VideoFormat(name)
@@ -295,9 +311,9 @@ def _other_options(
     elif encoding.codec == "ffv1":
         options = {"level": "3", "g": "1"}
     elif encoding.codec in _QUANTISED_CODECS:
-        options |= {"qmin": "2", "qmax": "2"}
-        if encoding.codec == "mpeg4" and video.time_base.denominator > 65535:  # Its own limit.
-            context.time_base = Fraction(1, 60000)
+        options |= {"qmin": "2", "qmax": "2", "strict": "experimental"}  # Any frame rate will do.
+    if counts_frames(encoding):
+        context.time_base = 1 / stated_rate(video)
     if encoding.speed and "preset" in known:
         options["preset"] = encoding.speed
     unused = {"--crf": encoding.crf is not None and not quality_key}

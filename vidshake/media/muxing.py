@@ -9,30 +9,24 @@ from typing import Any
 
 import av
 from av.container import InputContainer, OutputContainer
+from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from vidshake.feedback import Feedback
 from vidshake.media import structure
 from vidshake.media.audit import find_losses
 from vidshake.media.containers import CONTAINER_BY_SUFFIX, Container
+from vidshake.media.opening import KEEP_BYTES, with_reasons
 from vidshake.media.tracks import Tracks, copy_labels
 from vidshake.media.video import FULL_RANGE, Video
 
 _BRAND_TAGS = ("major_brand", "minor_version", "compatible_brands", "encoder")
-# Tags that MP4 and MOV both have a place for. Any other needs Apple's list of free keys.
-_CLASSIC_TAGS = (
-    "title",
-    "artist",
-    "album",
-    "comment",
-    "date",
-    "genre",
-    "copyright",
-    "description",
-    "keywords",
-    "creation_time",
-    "timecode",
-    "location",
+# Tags that have a place of their own. Any other needs Apple's list of free keys in their stead.
+_MOV_TAGS = "title artist album comment date genre copyright description keywords creation_time"
+_MOV_TAGS += " timecode location"
+_MP4_TAGS = f"{_MOV_TAGS} album_artist composer grouping lyrics synopsis show episode_id network"
+_MP4_TAGS += (
+    " episode_sort season_number media_type hd_video gapless_playback compilation track disc"
 )
 _LARGEST_TIMESCALE = 2**30
 
@@ -71,7 +65,8 @@ def open_muxer(
         f"file:{target.path.absolute()}",
         "w",
         format=target.container.muxer,
-        container_options=_options(source, video, target.container, tags),
+        container_options=_options(source, video, target.container, tags) | _shift(video, feedback),
+        metadata_errors=KEEP_BYTES,
     )
     try:
         output.metadata.update(tags)
@@ -85,20 +80,20 @@ def open_muxer(
                 tracks.pairs.append((track, stream.index))
             else:
                 tracks.add(track, has_chapters=bool(chapters))
-        output.start_encoding()
+        with with_reasons():
+            output.start_encoding()
         codec, colour_range = stream.codec.canonical_name, stream.codec_context.color_range
         yield Muxer(output, stream, tracks)
         output.mux(list(tracks.last_packets()))
     except BaseException:
-        with suppress(
-            OSError
-        ):  # Or closing would first move all the data to make room for an index.
+        # Emptied first, or closing would move all the data to make room for an index.
+        with suppress(OSError):
             target.path.write_bytes(b"")
         with suppress(av.FFmpegError, ValueError):
             output.close()
         raise
     output.close()
-    if not _has_a_place_for_all(video, target.container, codec=codec):
+    if _has_cover(source) or not _has_a_place_for_all(video, target.container, codec=codec):
         lost = find_losses(source, tracks.pairs, target.path, colour_range=colour_range)
         if video.display_matrix and not (
             target.container.is_quicktime or target.container.is_matroska
@@ -112,6 +107,21 @@ def _has_a_place_for_all(video: Video, container: Container, *, codec: str) -> b
     """The same kind of file has, but for the pixel aspect ratio, which PyAV cannot always set."""
     is_same_kind = CONTAINER_BY_SUFFIX.get(video.path.suffix.lower()) == container
     return is_same_kind and codec == video.codec and (video.pixel_aspect or 1) == 1
+
+
+def _has_cover(source: InputContainer) -> bool:
+    return any(stream.disposition & Disposition.attached_pic for stream in source.streams.video)
+
+
+def _shift(video: Video, feedback: Feedback) -> dict[str, str]:
+    """A container would hide, or fail to time, frames that are shown before 0."""
+    if video.origin_seconds >= 0:
+        return {}
+    feedback.warn(
+        f"{video.path}: its timestamps start at {video.origin_seconds:.3f} s, so every track is "
+        "moved to start the picture at 0."
+    )
+    return {"output_ts_offset": f"{math.ceil(-video.origin_seconds * 1e6)}us"}
 
 
 def _label_video(source: Any, stream: VideoStream, video: Video, container: Container) -> None:
@@ -136,7 +146,11 @@ def _options(
         return {}
     # By default the range is stated only along with all three other colour tags.
     flags = ["+write_colr"] if video.colour.range == FULL_RANGE else []
-    if any(key.lower().split("-")[0] not in _CLASSIC_TAGS for key in tags):
+    classic = (_MP4_TAGS if container.muxer == "mp4" else _MOV_TAGS).split()
+    has_free_keys = any(key.lower().split("-")[0] not in classic for key in tags)
+    if has_free_keys and not (
+        container.muxer == "mp4" and _has_cover(source)
+    ):  # It is one or other.
         flags.append("+use_metadata_tags")
     if video.container_format.startswith("mov") and structure.index_is_first(video.path):
         flags.append("+faststart")

@@ -1,6 +1,7 @@
 """Opens an input as one local file, and nothing else."""
 
 import stat
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,8 +18,12 @@ _SELF_CONTAINED_FORMATS = (
     "wav,w64,aiff,caf,flac,mp3,aac,ac3,eac3,wv,ape,au"
 )
 
+KEEP_BYTES = "surrogateescape"
+"""For tags that are read only to be written again, which need not be UTF-8."""
+_LOG_LOCK = threading.Lock()
 
-def open_input(path: Path) -> InputContainer:
+
+def open_input(path: Path, *, tag_errors: str = "replace") -> InputContainer:
     """The container of a video or sound file, or a MediaError that says what it is instead."""
     _check_is_a_file(path)
     try:
@@ -28,7 +33,7 @@ def open_input(path: Path) -> InputContainer:
                 "protocol_whitelist": "file",
                 "format_whitelist": _SELF_CONTAINED_FORMATS,
             },
-            metadata_errors="replace",
+            metadata_errors=tag_errors,
         )
     except av.FFmpegError as error:
         raise MediaError(f"{path}: {_why_unreadable(path)}") from error
@@ -74,6 +79,27 @@ def explained(failure: str) -> Iterator[None]:
         raise MediaError(f"{failure} ({reason(error) or 'out of memory'}).") from error
 
 
+@contextmanager
+def with_reasons() -> Iterator[None]:
+    """Gives an error FFmpeg's logged reason, where it would say only "Invalid argument".
+
+    The log's level is the whole process's, so this is for short calls, one at a time.
+    """
+    with _LOG_LOCK, av.logging.Capture(local=False) as logged:
+        level = av.logging.get_level()
+        av.logging.set_level(av.logging.ERROR)
+        av.logging.set_skip_repeated(False)
+        try:
+            yield
+        except av.FFmpegError as error:
+            if logged:
+                error.add_note(logged[0][2].strip().rstrip("."))
+            raise
+        finally:
+            av.logging.set_level(level)
+
+
 def reason(error: Exception) -> str:
     """The system's or FFmpeg's words for an error, without its number and file name."""
-    return str(getattr(error, "strerror", None) or error)
+    notes = getattr(error, "__notes__", None)
+    return str(notes[0] if notes else getattr(error, "strerror", None) or error)

@@ -18,13 +18,12 @@ from vidshake.media import structure, timing
 from vidshake.media.h264.survey import Survey
 from vidshake.media.opening import explained, open_input
 from vidshake.media.reading import demux, make_decoder
-from vidshake.media.video import NO_TIME, Colour, PacketTable, Video
+from vidshake.media.table import Scan, estimated_pts, make_table
+from vidshake.media.video import NO_TIME, Colour, Video
 from vidshake.picture.layout import Geometry
 
 MAX_SIDE_PX = 16384
 MAX_PIXELS = 2**27
-MAX_SECONDS = 7 * 24 * 3600
-_RESTART_SECONDS = 10  # No reordering of frames reaches back this far.
 _MOST_TRIES_AT_FIRST_FRAME = 2000
 _UNTIMED_FORMATS = ("avi",)  # It stores decoding times only; FFmpeg guesses the rest.
 
@@ -44,19 +43,18 @@ def probe(path: Path, feedback: Feedback) -> Video:
         )
         extradata, pixel_aspect = context.extradata or b"", stream.sample_aspect_ratio
         survey = Survey(extradata) if context.codec.canonical_name == "h264" else None
-        first, rows = _scan(path, container, stream, survey, feedback)
+        first, scan = _scan(path, container, stream, survey, feedback)
         _check_size(path, first.width, first.height)
         side_data = {kind.name: bytes(data) for kind, data in first.side_data.items()}
         matrix = side_data.get("DISPLAYMATRIX")
         display_matrix = struct.unpack("=9i", matrix) if matrix else None
 
         time_base = stream.time_base or Fraction(1, 1000)
-        has_timestamps = (
-            container.format.name not in _UNTIMED_FORMATS
-            and first.pts is not None
-            and bool((rows[:, 0] != NO_TIME).all())
-        )
-        packets = _table(path, rows, first.pts if has_timestamps else None, time_base)
+        trusts_pts = container.format.name not in _UNTIMED_FORMATS
+        has_timestamps = trusts_pts and bool((scan.pts != NO_TIME).all())
+        if not has_timestamps:
+            scan = scan._replace(pts=estimated_pts(scan, trusts_pts=trusts_pts))
+        packets = make_table(path, scan, first.pts if has_timestamps else None, time_base, feedback)
         shown_pts = np.sort(packets.pts[~packets.is_hidden])
         frame_pts = timing.strictly_rising(shown_pts)
         if repeats := int((frame_pts != shown_pts).sum()):
@@ -86,7 +84,7 @@ def probe(path: Path, feedback: Feedback) -> Video:
             packets=packets,
             has_timestamps=has_timestamps,
             frame_pts=frame_pts,
-            end_pts=_end_pts(stream, rows, frame_pts, max(round(1 / (fps * time_base)), 1)),
+            end_pts=_end_pts(stream, scan, frame_pts, max(round(1 / (fps * time_base)), 1)),
         )
     if video.is_cut_off:
         feedback.warn(
@@ -125,8 +123,8 @@ def _scan(
     stream: VideoStream,
     survey: Survey | None,
     feedback: Feedback,
-) -> tuple[av.VideoFrame, Ints]:
-    """The first frame, and a row a packet: pts, dts, duration, size, key, discard, corrupt."""
+) -> tuple[av.VideoFrame, Scan]:
+    """The first frame, and what the demuxer says of every packet."""
     decoder, first = make_decoder(stream, threads=1), None
     cells, file_bytes = array("q"), container.size or 1
     for place, packet in enumerate(demux(container, stream)):
@@ -142,7 +140,7 @@ def _scan(
     first = first or _first_frame(decoder, None)
     if first is None:
         raise MediaError(f"{path}: no frame of its video can be decoded. The file is damaged.")
-    return first, np.array(cells, np.int64).reshape(-1, 7)
+    return first, Scan(*np.array(cells, np.int64).reshape(-1, len(Scan._fields)).T)
 
 
 def _first_frame(
@@ -154,38 +152,13 @@ def _first_frame(
         return None
 
 
-def _table(path: Path, rows: Ints, first_pts: int | None, time_base: Fraction) -> PacketTable:
-    pts, dts, durations, sizes, is_key, is_discard, is_corrupt = rows.T
-    is_hidden = is_discard > 0
-    if first_pts is None:
-        is_timed = (dts != NO_TIME).all()
-        pts = dts if is_timed else np.cumsum(np.maximum(durations, 1)) - max(durations[0], 1)
-    else:  # What precedes the first frame that decodes lacks its references.
-        is_hidden |= pts < first_pts
-    is_hidden[-1] |= bool(is_corrupt[-1]) and not is_hidden[:-1].all()
-    if is_hidden.all():
-        raise MediaError(f"{path}: its edit list hides every frame.")
-    shown = pts[~is_hidden]
-    if (np.maximum.accumulate(shown) - shown).max() * float(time_base) > _RESTART_SECONDS:
-        raise MediaError(
-            f"{path}: its timestamps jump back, as in recordings that were joined end to end. "
-            "Shake the parts one by one."
-        )
-    if np.ptp(shown) * float(time_base) > MAX_SECONDS:
-        raise MediaError(f"{path}: its timestamps span more than the limit of a week.")
-    kept = slice(np.flatnonzero(~is_hidden)[-1] + 1)
-    return PacketTable(
-        pts[kept].copy(), dts[kept].copy(), sizes[kept].copy(), is_key[kept] > 0, is_hidden[kept]
-    )
-
-
-def _end_pts(stream: VideoStream, rows: Ints, frame_pts: Ints, usual_ticks: int) -> int:
+def _end_pts(stream: VideoStream, scan: Scan, frame_pts: Ints, usual_ticks: int) -> int:
     """When the last frame stops being shown."""
     last_pts = int(frame_pts[-1])
-    is_whole = len(rows) == stream.frames and stream.container.format.name.startswith("mov")
+    is_whole = len(scan.pts) == stream.frames and stream.container.format.name.startswith("mov")
     if is_whole and stream.duration and (end := int(frame_pts[0]) + stream.duration) > last_pts:
         return end  # The packets' own durations are steps of decoding time there.
-    own_ticks = rows[rows[:, 0] == last_pts, 2].max(initial=0)
+    own_ticks = scan.durations[scan.pts == last_pts].max(initial=0)
     return last_pts + (int(own_ticks) or usual_ticks)
 
 

@@ -15,10 +15,9 @@ from av.stream import Stream
 from av.video.stream import VideoStream
 
 from vidshake.media.opening import open_input
-from vidshake.media.video import NO_TIME, Video
+from vidshake.media.video import LONGEST_RUN_OF_B_FRAMES, NO_TIME, Video
 
 _MOST_FAULTS_IN_A_ROW = 100
-_LONGEST_RUN_OF_B_FRAMES = 16
 # FFmpeg's own VP8 and VP9 decoders skip the alpha plane that WebM keeps beside each frame.
 _ALPHA_DECODER_BY_CODEC = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 
@@ -63,7 +62,9 @@ class TolerantDecoder:
         # A raw stream that was wrapped carelessly has its times in decoding order. They come out
         # of the decoder shuffled, so some frames are held back while their times are sorted.
         may_be_shuffled = video.reorder_depth and (np.diff(video.packets.pts) > 0).all()
-        self._most_held = _LONGEST_RUN_OF_B_FRAMES if may_be_shuffled else 0
+        self._most_held = LONGEST_RUN_OF_B_FRAMES if may_be_shuffled else 0
+        table = video.packets
+        self._hidden_pts = set(np.setdiff1d(table.pts[table.is_hidden], video.frame_pts).tolist())
         self._held: deque[av.VideoFrame] = deque()
         self._held_pts: list[int] = []
         self._next, self._last_pts = 0, NO_TIME
@@ -74,8 +75,10 @@ class TolerantDecoder:
         """None drains the decoder."""
         frame_pts = self._video.frame_pts
         for frame in self._frames(packet):
-            self._held.append(frame)
             is_timed = self._video.has_timestamps and frame.pts is not None
+            if is_timed and frame.pts in self._hidden_pts:
+                continue
+            self._held.append(frame)
             heapq.heappush(self._held_pts, (frame.pts or 0) if is_timed else self._last_pts)
         while len(self._held) > (self._most_held if packet else 0):
             frame, pts = self._held.popleft(), heapq.heappop(self._held_pts)

@@ -12,9 +12,15 @@ from av.video.stream import VideoStream
 from vidshake.errors import MediaError
 from vidshake.feedback import Feedback
 from vidshake.media import hdr
-from vidshake.media.encoders import Encoding, open_encoder, stated_rate, warn_of_changes
+from vidshake.media.encoders import (
+    Encoding,
+    counts_frames,
+    open_encoder,
+    stated_rate,
+    warn_of_changes,
+)
 from vidshake.media.muxing import Muxer, Target, open_muxer
-from vidshake.media.opening import open_input
+from vidshake.media.opening import KEEP_BYTES, open_input
 from vidshake.media.reading import TolerantDecoder, demux, video_stream
 from vidshake.media.shaking import FrameMaker, Work
 from vidshake.media.threads import in_background
@@ -33,7 +39,7 @@ def reencode(
     """Write the whole video anew. Returns the number of frames written."""
     video = work.video
     warn_of_changes(video, encoding, feedback)
-    with open_input(video.path) as source:
+    with open_input(video.path, tag_errors=KEEP_BYTES) as source:
         stream = video_stream(source, video)
 
         def add_video(output: OutputContainer) -> VideoStream:
@@ -45,7 +51,7 @@ def reencode(
             sizes: set[tuple[int, int]] = set()
             shaken = _shake(decoded, work, encoding, sizes)
             with closing(decoded), closing(in_background(shaken, ahead=_ITEMS_AHEAD)) as items:
-                written = _encode(items, work, muxer, feedback)
+                written = _encode(items, work, encoding, muxer, feedback)
             if not written:
                 raise MediaError(f"{video.path}: no frame can be decoded. The file is damaged.")
     if damaged := decoder.damaged_pts:
@@ -126,13 +132,20 @@ def _shake(
             yield maker.make(item, pts, is_shared=len(showings) > 1)
 
 
-def _encode(items: Iterable[Item], work: Work, muxer: Muxer, feedback: Feedback) -> int:
-    encoder, time_base = muxer.stream.codec_context, work.video.time_base
+def _encode(
+    items: Iterable[Item], work: Work, encoding: Encoding, muxer: Muxer, feedback: Feedback
+) -> int:
+    encoder, by_number = muxer.stream.codec_context, counts_frames(encoding)
 
     def write(frame: av.VideoFrame | None) -> None:
+        if frame and by_number:
+            frame.pts = int(work.frame_pts.searchsorted(frame.pts or 0))
+            frame.time_base = encoder.time_base
         for packet in encoder.encode(frame):
-            pts = round((packet.pts or 0) * packet.time_base / time_base)
-            packet.duration = round(work.duration_ticks(pts) * time_base / packet.time_base)
+            if by_number:
+                packet.pts, packet.dts = (work.pts_of(n or 0) for n in (packet.pts, packet.dts))
+            packet.time_base = work.video.time_base
+            packet.duration = work.duration_ticks(packet.pts or 0)
             muxer.write_video(packet)
 
     count = 0

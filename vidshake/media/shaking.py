@@ -29,6 +29,10 @@ class Work:
     def changes(self, pts: int) -> bool:
         return bool(self.is_changed[self.frame_pts.searchsorted(pts)])
 
+    def pts_of(self, number: int) -> int:
+        """An encoder's decoding times start below frame 0; those are a tick apart."""
+        return int(self.frame_pts[max(number, 0)]) + min(number, 0)
+
     def duration_ticks(self, pts: int) -> int:
         following = int(self.frame_pts.searchsorted(pts, "right"))
         is_last = following == len(self.frame_pts)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+_FLV_TAG_HEADER_BYTES = 11
 _MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
 
 
@@ -25,6 +26,11 @@ def ends_abruptly(path: Path, container_format: str) -> bool:
             )
         if container_format.startswith("matroska"):
             return _matroska_overruns(file, size)
+        if container_format == "flv":  # Each tag is followed by its own length.
+            file.seek(size - 4)
+            length = int.from_bytes(file.read(4))
+            file.seek(max(size - 3 - length, 0))
+            return int.from_bytes(file.read(3)) != length - _FLV_TAG_HEADER_BYTES
     return False
 
 

@@ -11,10 +11,11 @@ from av.subtitles.stream import SubtitleStream
 
 from vidshake.feedback import Feedback
 from vidshake.media.containers import Container
-from vidshake.media.conversions import AudioConversion, SubtitleConversion
+from vidshake.media.conversions import AudioConversion, SubtitleConversion, named_layout
 from vidshake.media.opening import open_input
 from vidshake.media.video import Video
 
+_PRIMING_SECONDS = 0.1
 _USUAL_IN_MP4 = ("aac", "mp3", "ac3", "eac3", "alac")
 # Counts and lengths that a Matroska muxer wrote for the old file, and would now be wrong.
 _STALE_TAGS = ("duration", "bps", "number_of_", "_statistics_")
@@ -28,6 +29,11 @@ def describe(stream: Stream) -> str:
     detail = codec or stream.metadata.get("filename") or stream.metadata.get("handler_name")
     details = ", ".join(part for part in (detail, title and repr(title)) if part)
     return f"{stream.type} track {stream.index}" + (f" ({details})" if details else "")
+
+
+def _is_lead_in(packet: "av.Packet[Any]") -> bool:
+    """Whether it lies further before the start than the samples that prime a decoder."""
+    return (packet.pts or 0) * packet.time_base < -_PRIMING_SECONDS
 
 
 def copy_labels(source: Stream, target: Stream, container: Container) -> None:
@@ -84,7 +90,9 @@ class Tracks:
         if not packet.is_discard:
             self._begun.add(index)
         elif index in self._begun and index in self._copies:
-            return  # An edit list cuts it out. Only those before the start can be hidden again.
+            return  # An edit list cuts it out. Only those before the start can be hidden again,
+        elif index in self._copies and not self._container.is_quicktime and _is_lead_in(packet):
+            return  # and only by another edit list.
         if index in self._conversions:
             yield from self._conversions[index].convert(packet)
         elif index in self._copies:
@@ -98,12 +106,18 @@ class Tracks:
 
     def _copy(self, source: Stream) -> Stream | None:
         def add(output: OutputContainer) -> Stream:
-            return output.add_stream_from_template(source, opaque=True)
+            stream = output.add_stream_from_template(source, opaque=True)
+            if isinstance(stream, AudioStream) and self._container.muxer == "mp4":
+                stream.codec_context.layout = named_layout(stream.layout)  # PCM needs one there.
+            return stream
 
         def add_beside_video(trial: OutputContainer) -> None:  # No file may be attachments alone.
             trial.add_mux_stream(self._container.video_codec, 30, width=64, height=64)
             add(trial)
 
+        only, context = self._container.only_codecs, source.codec_context
+        if only and not (context and context.codec.canonical_name in only):
+            return None
         if not self._container.accepts(add_beside_video):
             return None
         is_cover = source.disposition & Disposition.attached_pic

@@ -12,6 +12,7 @@ from vidshake.media.h264.survey import Survey
 from vidshake.picture.layout import Geometry
 
 NO_TIME = -(2**63)
+LONGEST_RUN_OF_B_FRAMES = 16
 FULL_RANGE, LIMITED_RANGE = 2, 1
 
 

@@ -59,7 +59,9 @@ class H264PieceEncoder:
     def encode(self, frame: av.VideoFrame | None) -> Iterator[Encoded]:
         """None drains the encoder."""
         if frame:
-            if frame.pts in self._key_pts:  # The source's seek points stay seek points.
+            # The source's seek points stay seek points. All-intra is forced in the same way, as
+            # with keyint=1 x264 would measure its errors before deblocking.
+            if frame.pts in self._key_pts or not self._sets.sps.reference_frames:
                 frame.pict_type = PictureType.I
             self._given.append(frame)
         for packet in self._x264.encode_lazy(frame):
@@ -116,10 +118,9 @@ class H264PieceEncoder:
     def _open(
         self, encoding: Encoding, threads: int, chroma_qp_offset: int
     ) -> tuple[av.VideoCodecContext, Sets]:
-        sps, pps = self._sets
+        pps = self._sets.pps
         parameters = (
-            "bframes=0:ref=1:weightp=0:scenecut=0:deblock=0,0",
-            f"keyint={'infinite' if sps.reference_frames else 1}",
+            "bframes=0:ref=1:weightp=0:scenecut=0:deblock=0,0:keyint=infinite",
             f"cabac={pps.is_cabac:d}:8x8dct={pps.has_8x8_transform:d}",
             f"constrained-intra={pps.is_intra_constrained:d}:chroma-qp-offset={chroma_qp_offset}",
             *self._limits(),

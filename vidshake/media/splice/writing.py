@@ -13,7 +13,7 @@ from av.video.stream import VideoStream
 from vidshake.feedback import Feedback
 from vidshake.media.encoders import Encoding, stated_rate, warn_of_changes
 from vidshake.media.muxing import Target, open_muxer
-from vidshake.media.opening import open_input
+from vidshake.media.opening import KEEP_BYTES, open_input
 from vidshake.media.reading import demux, video_stream
 from vidshake.media.shaking import Work
 from vidshake.media.splice.pieces import CannotSplice, Piece
@@ -60,7 +60,7 @@ def _write(
         done = workers.share_done() * encode_cost + _COPY_COST * place
         feedback.progress("rendering", done / (encode_cost + _COPY_COST * len(table)))
 
-    with open_input(video.path) as source:
+    with open_input(video.path, tag_errors=KEEP_BYTES) as source:
 
         def add_video(output: OutputContainer) -> VideoStream:
             own = video_stream(source, video)
