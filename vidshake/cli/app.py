@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 from types import FrameType
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import click
 
@@ -18,6 +18,9 @@ from vidshake.cli.presets import presets
 from vidshake.cli.preview import preview
 from vidshake.cli.render import render
 from vidshake.errors import UsageError, VidshakeError
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 _GROUP_FLAGS = ("-h", "--help", "--version")
 
@@ -38,6 +41,11 @@ class _RenderByDefault(click.Group):
             self._refuse_misspelt_command(ctx, args[0])
             args = ["render", *args]
         return super().parse_args(ctx, args)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> "list[CompletionItem]":
+        from click.shell_completion import CompletionItem
+
+        return super().shell_complete(ctx, incomplete) or [CompletionItem(incomplete, "file")]
 
     def _refuse_misspelt_command(self, ctx: click.Context, word: str) -> None:
         if word.isalpha() and not os.path.lexists(word) and not ctx.resilient_parsing:

@@ -51,8 +51,10 @@ def warn_of_discomfort(
             f"random jitter. Lower --frequency to {fps / 2.5:.2g} or less."
         )
     for layer, settings in layers:
+        if _severity(settings) in _built_in_severities():
+            continue
         seconds = comfort.first_harsh_seconds(layer, frames_seconds, short_side_px)
-        if seconds is not None and _severity(settings) not in _built_in_severities():
+        if seconds is not None:
             feedback.warn(
                 f"From {seconds:.1f} s the shake is large and fast for a long time, which is harsh "
                 "on viewers. Lower --intensity, --max-offset or --frequency, or use --reduce."

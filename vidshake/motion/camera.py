@@ -140,13 +140,16 @@ class Camera:
 
     def _cover_of_frames(self, frames_seconds: Floats) -> float:
         shaking = frames_seconds[self.is_shaking(frames_seconds)]
-        steps = self._exposure_times(shaking).T if self._shutter_seconds else [shaking]
-        needs = (
-            framing.zoom_for_swing(self._swing(times), self.size_px)
-            / (1 + self._envelope(times).punch)
-            for times in steps
-        )
-        return max(float(need.max(initial=1.0)) for need in needs)
+        zoom = self._need(shaking)
+        if self._shutter_seconds:  # Only an exposure whose envelope reaches further can need more.
+            reaching = shaking[self._cover(self._shutter(shaking)[0]) > zoom]
+            zoom = max(zoom, *map(self._need, self._exposure_times(reaching).T))
+        return zoom
+
+    def _need(self, times_seconds: Floats) -> float:
+        """The least zoom that, with the punch on top, covers the frame at all these times."""
+        zooms = framing.zoom_for_swing(self._swing(times_seconds), self.size_px)
+        return float((zooms / (1 + self._envelope(times_seconds).punch)).max(initial=1.0))
 
 
 def _is_open(envelope: Envelope) -> Bools:

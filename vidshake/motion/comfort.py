@@ -26,6 +26,6 @@ def first_harsh_seconds(layer: Layer, frames_seconds: Floats, short_side_px: flo
 
 def outruns_frames(layer: Layer, frames_seconds: Floats, fps: float) -> bool:
     """Whether it swings faster than two frames a swing, which shows as a false, slower wobble."""
-    envelope = layer.envelope(frames_seconds)
-    is_moving = envelope.x_px + envelope.y_px + envelope.roll_degrees > 0
-    return bool((layer.frequency_hz(frames_seconds)[is_moving] > fps / 2 * 1.002).any())
+    is_too_fast = layer.frequency_hz(frames_seconds) > fps / 2 * 1.002
+    envelope = layer.envelope(frames_seconds[is_too_fast])
+    return bool((envelope.x_px + envelope.y_px + envelope.roll_degrees).any())
