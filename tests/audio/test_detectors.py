@@ -133,7 +133,8 @@ def test_an_explosion_in_a_burst_peaks_and_gives_way_to_the_rumble_again():
 
 def test_a_few_hits_in_a_row_still_pile_up():
     cues = detected(impact, shots(4, [1, 1.22, 1.44, 1.66]))
-    assert trauma_at(cues, [1.68]) > 0.75
+    assert [cue.label for cue in cues] == ["small"] * 4
+    assert trauma_at(cues, [cues[-1].time]) > 1.5 * cues[0].strength
 
 
 @onset_detectors

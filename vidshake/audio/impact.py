@@ -15,12 +15,13 @@ SCORE_NAME = "likelihood of an impact"
 _THRESHOLD = (0.5, 0.04)  # Lower it for hits under louder music, and some drums come with them.
 _RANGE_DB = (32.0, 60.0)  # How far below the recording's big hits one still counts.
 _ORDINARY = 0.45  # The strength of the recording's middling hit.
-_DOUBLING_DB = 13.0  # This much more energy makes a hit twice as strong.
-_BLAST_FACTOR = 1.35  # An explosion against a shot of the same energy.
+_DOUBLING_DB = 12.0  # This much more energy makes a hit twice as strong.
+_BLAST_FACTOR = 1.6  # An explosion against a shot of the same energy.
+_USUAL_BLAST = 0.2  # How like an explosion the network finds an ordinary shot.
 _KNEE = 0.7  # Above this, strengths crowd towards 1 but keep their order.
 _WEAKEST = 0.1
 _APART_STEPS = 5
-_BODY_FRAMES = 50  # How much of a sound counts towards its size.
+_BODY_FRAMES = 80  # How much of a sound counts towards its size.
 _ROUND_FRAMES = 15  # The same, for the first round of a burst.
 _STEP_SECONDS = network.FRAMES_PER_STEP * FRAME_SECONDS
 
@@ -109,6 +110,6 @@ def _strengths(energy_db: Floats, blast: Floats) -> Floats:
     if not len(energy_db):
         return energy_db
     plain = _ORDINARY * 2 ** ((energy_db - np.median(energy_db)) / _DOUBLING_DB)
-    plain = plain * _BLAST_FACTOR**blast
+    plain = plain * _BLAST_FACTOR ** (blast - _USUAL_BLAST)
     crowded = _KNEE + (1 - _KNEE) * np.tanh((plain - _KNEE) / (1 - _KNEE))
     return np.asarray(np.maximum(np.where(plain > _KNEE, crowded, plain), _WEAKEST), np.float32)

@@ -4,6 +4,7 @@ training/model.py is the same network in PyTorch.
 """
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from importlib.resources import files
 
@@ -50,7 +51,20 @@ def run(powers: Iterable[Floats], weights: Weights) -> Iterator[tuple[Floats, Fl
     """Chunks of band powers, each with the network's (steps, OUTPUTS) for it.
 
     Chunks overlap by as far as the network can hear, so where they are cut makes no difference.
+    One is worked on in a thread while the next is being decoded, which takes about as long.
     """
+    with ThreadPoolExecutor(1, "vidshake-network") as thread:
+        working = None
+        for chunk in _overlapping(powers):
+            finished, working = working, thread.submit(_chunk, *chunk, weights)
+            if finished:
+                yield finished.result()
+        if working:
+            yield working.result()
+
+
+def _overlapping(powers: Iterable[Floats]) -> Iterator[tuple[Floats, int, int]]:
+    """Chunks with their margins, and the first and stop frame of the part between those."""
     held = [np.zeros((0, BANDS), np.float32)]
     count = done = 0
     for block in powers:
@@ -59,12 +73,12 @@ def run(powers: Iterable[Floats], weights: Weights) -> Iterator[tuple[Floats, Fl
         while count >= done + _CHUNK_FRAMES + _MARGIN:
             joined = np.concatenate(held)
             stop = done + _CHUNK_FRAMES
-            yield _chunk(joined[: stop + _MARGIN], done, stop, weights)
+            yield joined[: stop + _MARGIN], done, stop
             held = [joined[stop - _MARGIN :]]
             count, done = len(held[0]), _MARGIN
     if count - done >= FRAMES_PER_STEP:
         count -= count % FRAMES_PER_STEP
-        yield _chunk(np.concatenate(held)[:count], done, count, weights)
+        yield np.concatenate(held)[:count], done, count
 
 
 def forward(inputs: Floats, weights: Weights) -> Floats:
