@@ -1,5 +1,6 @@
 """The `vidshake` command: picks a subcommand, and turns errors and signals into exit codes."""
 
+import gc
 import os
 import signal
 import sys
@@ -84,7 +85,11 @@ def main() -> NoReturn:
         number = getattr(signal, name, None)
         if number and (name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN):
             signal.signal(number, _on_signal)
-    sys.exit(_run())
+    # Imports make many objects and little garbage. Sweeping them, then and at exit, takes 50 ms.
+    gc.set_threshold(50_000)
+    exit_code = _run()
+    gc.freeze()
+    sys.exit(exit_code)
 
 
 def _run() -> int:

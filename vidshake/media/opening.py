@@ -23,12 +23,18 @@ KEEP_BYTES = "surrogateescape"
 _LOG_LOCK = threading.Lock()
 
 
-def open_input(path: Path, *, tag_errors: str = "replace") -> InputContainer:
-    """The container of a video or sound file, or a MediaError that says what it is instead."""
+def open_input(
+    path: Path, *, tag_errors: str = "replace", is_known: bool = False
+) -> InputContainer:
+    """The container of a video or sound file, or a MediaError that says what it is instead.
+
+    `is_known` spares FFmpeg decoding a frame to learn the pixel format, which it then lacks.
+    """
     _check_is_a_file(path)
     try:
         return av.open(
             f"file:{path.absolute()}",  # Without the scheme, "boss:1.mp4" names a protocol.
+            options={"skip_frame": "all"} if is_known else None,
             container_options={
                 "protocol_whitelist": "file",
                 "format_whitelist": _SELF_CONTAINED_FORMATS,

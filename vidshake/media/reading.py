@@ -123,7 +123,7 @@ class PacketReader:
         return itertools.islice(found, stop - start)
 
     def _open(self) -> None:
-        self._container = open_input(self._video.path)
+        self._container = open_input(self._video.path, is_known=self._video.codec == "h264")
         self._stream = video_stream(self._container, self._video)
         self.decoder = make_decoder(self._stream, threads=self._threads)
 
