@@ -11,6 +11,7 @@ import av
 import numpy as np
 
 import vidshake
+from vidshake.media.threads import scheduling_kept
 
 SIZE = (320, 180)
 ROOT = Path(__file__).resolve().parents[1]
@@ -80,6 +81,8 @@ def make_clip(
             )
         if prepare:
             packets += prepare(container, stream) or []
+        with scheduling_kept():
+            stream.codec_context.open()
         frame = None
         for index, stamp in enumerate(pts):
             if frame is None or callable(picture):

@@ -1,7 +1,11 @@
 """Nothing but the shake changes, whether the video is spliced or encoded in full."""
 
+import os
 import struct
+import sys
+from contextlib import suppress
 from fractions import Fraction
+from pathlib import Path
 
 import av
 import numpy as np
@@ -430,6 +434,20 @@ def test_each_codec_keeps_the_colours(tmp_path, capfd, codec):
         assert frame.to_ndarray(format="rgb24")[40, 80].tolist() == pytest.approx(
             [220, 130, 40], abs=4
         )
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it asks Linux's scheduler")
+def test_av1_leaves_no_thread_at_real_time_priority(tmp_path):
+    policies = set()
+
+    def look(*_):
+        for task in Path("/proc/self/task").iterdir():
+            with suppress(ProcessLookupError):
+                policies.add(os.sched_getscheduler(int(task.name)))
+
+    path = make_clip(tmp_path / "in.mp4", seconds=0.2)
+    vidshake.render(path, hit=0, codec="av1", on_progress=look)
+    assert os.SCHED_FIFO not in policies
 
 
 def test_rgb_becomes_tagged_yuv_with_a_warning(tmp_path):

@@ -14,6 +14,7 @@ from vidshake.feedback import Feedback
 from vidshake.media import hdr, pixels
 from vidshake.media.containers import CONTAINER_BY_SUFFIX, Container
 from vidshake.media.opening import reason, with_reasons
+from vidshake.media.threads import scheduling_kept
 from vidshake.media.video import FULL_RANGE, LIMITED_RANGE, Colour, Video
 
 ENCODER_BY_CODEC = {
@@ -169,7 +170,7 @@ def open_encoder(
         )
     context.options = options
     try:
-        with with_reasons():
+        with with_reasons(), scheduling_kept():
             context.open()
     except av.FFmpegError as error:
         is_hardware = encoding.encoder.rpartition("_")[2] in _HARDWARE_APIS

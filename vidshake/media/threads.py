@@ -1,9 +1,12 @@
-"""Runs a stage of a pipeline in a thread of its own."""
+"""Threads: how many there may be, how they are scheduled, and pipeline stages that run in one."""
 
 import os
 import queue
+import sys
 import threading
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -62,3 +65,22 @@ def in_background(items: Iterable[T], *, ahead: int) -> Generator[T, None, None]
             while not made.empty():  # Makes room for a `put` that is waiting.
                 made.get_nowait()
             thread.join(0.005)
+
+
+@contextmanager
+def scheduling_kept() -> Iterator[None]:
+    """Undoes a library's switch of this thread, and of those it starts, to real-time scheduling.
+
+    SVT-AV1 does that when it runs as root, and would then starve every other program.
+    """
+    if sys.platform != "linux":
+        yield
+        return
+    policy, priority = os.sched_getscheduler(0), os.sched_getparam(0)
+    try:
+        yield
+    finally:
+        for task in Path("/proc/self/task").glob("*"):
+            with suppress(OSError):
+                if os.sched_getscheduler(int(task.name)) == os.SCHED_FIFO != policy:
+                    os.sched_setscheduler(int(task.name), policy, priority)
