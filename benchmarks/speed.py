@@ -103,7 +103,7 @@ def main() -> None:
             for name in list(runs):
                 try:
                     runs[name].append(measure(commands[name], output))
-                    print(f"{name}: {runs[name][-1].seconds:.2f} s", file=sys.stderr)
+                    print(f"{name}: {runs[name][-1]}", file=sys.stderr)
                 except OSError as error:
                     print(f"{name}: left out ({error})", file=sys.stderr)
                     del runs[name]

@@ -24,7 +24,7 @@ from vidshake.media.threads import in_background
 
 PieceEncoder = H264PieceEncoder | IntraPieceEncoder
 
-_MOST_AT_ONCE = 4  # Each holds an encoder's worth of frames.
+_MOST_AT_ONCE = 4  # Each keeps two cores busy, and holds about 300 MB at 1080p.
 _MEMORY_BYTES = 8 * 2**20  # A longer piece waits on disk.
 _FRAMES_AHEAD = 3
 _DAMAGED = "frames near a shake are damaged"
@@ -58,7 +58,7 @@ class Workers:
         self, work: Work, encoding: Encoding, pieces: list[Piece], *, cores: int, folder: Path
     ) -> None:
         self._work, self._encoding, self._folder = work, encoding, folder
-        count = max(min(len(pieces), cores, _MOST_AT_ONCE), 1)
+        count = max(min(len(pieces), cores // 2, _MOST_AT_ONCE), 1)
         self._threads = max(cores * 3 // (2 * count), 1)
         self._pool = ThreadPoolExecutor(count)
         self._is_stopping = threading.Event()
