@@ -60,6 +60,7 @@ class Camera:
         self.size_px = size_px
         self._follows_envelope = border == "crop"
         self._shutter_seconds = shutter_seconds
+        self.blurs = shutter_seconds > 0
         self._hits_seconds = np.unique(np.concatenate([layer.hits_seconds for layer in layers]))
         jumps = [
             self._hits_seconds,

@@ -41,8 +41,9 @@ class Shaker:
 
     def shake(self, sources: Sequence[Pixels], targets: Sequence[Pixels], seconds: float) -> None:
         """Fill each target from its source, which is left as it is."""
-        now, exposure = self._camera.at(np.array([seconds])), self._camera.exposure(seconds)
-        pose, path = upright_sources(now)[0], upright_sources(exposure)
+        now = self._camera.at(np.array([seconds]))
+        pose = upright_sources(now)
+        path = upright_sources(self._camera.exposure(seconds)) if self._camera.blurs else pose
         for index, (source, target) in enumerate(zip(sources, targets, strict=True)):
             if not is_moved(now)[0]:
                 np.copyto(target, source)
@@ -51,7 +52,7 @@ class Shaker:
             into, back = self._to_upright[index], self._from_upright[index]
             world = pins.without_pins(source) if pins else source
             if len(path) == 1 or not blur(warper, world, back @ path @ into, target):
-                warper.warp(world, back @ pose @ into, target)
+                warper.warp(world, back @ pose[0] @ into, target)
             if pins:
                 pins.restore(source, target)
         if self._has_meter:
