@@ -23,3 +23,9 @@ class MediaError(VidshakeError):
 
 class Cancelled(VidshakeError):
     """The caller's `should_cancel` asked for the work to stop. Nothing was written."""
+
+
+def reason(error: Exception) -> str:
+    """The system's or FFmpeg's words for an error, without its number and file name."""
+    notes = getattr(error, "__notes__", None)
+    return str(notes[0] if notes else getattr(error, "strerror", None) or error)

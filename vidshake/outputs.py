@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from vidshake.errors import MediaError, UsageError
+from vidshake.errors import MediaError, UsageError, reason
 
 
 def check_output(path: Path, *, inputs: Iterable[Path | None], force: bool) -> None:
@@ -63,8 +63,7 @@ def write_file(path: Path, data: bytes, *, force: bool) -> None:
 
 
 def cannot_write(path: Path, error: Exception) -> MediaError:
-    reason = getattr(error, "strerror", None) or error
-    return MediaError(f"{path}: cannot be written ({reason}). Nothing was changed.")
+    return MediaError(f"{path}: cannot be written ({reason(error)}). Nothing was changed.")
 
 
 def _exists(path: Path) -> UsageError:

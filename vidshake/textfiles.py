@@ -1,11 +1,12 @@
 """Reads a text file however an editor or a spreadsheet saved it."""
 
 import codecs
+import os
 import re
 from pathlib import Path
 from typing import BinaryIO
 
-from vidshake.errors import UsageError
+from vidshake.errors import UsageError, reason
 
 SNIFF_BYTES = 4096
 
@@ -36,10 +37,9 @@ def read_text(path: Path, *, error: type[UsageError], max_bytes: int) -> str:
     except FileNotFoundError:
         raise error(f"{path}: no such file. Check the name and the folder.") from None
     except (OSError, ValueError) as fault:
-        if isinstance(fault, IsADirectoryError | PermissionError) and _is_folder(path):
+        if isinstance(fault, IsADirectoryError | PermissionError) and os.path.isdir(path):
             raise error(f"{path}: is a folder. Name a file in it.") from None
-        reason = getattr(fault, "strerror", None) or fault
-        raise error(f"{path}: cannot be read ({reason}).") from None
+        raise error(f"{path}: cannot be read ({reason(fault)}).") from None
 
 
 def read_stream(stream: BinaryIO, *, name: str, error: type[UsageError], max_bytes: int) -> str:
@@ -67,13 +67,6 @@ def is_unknown_binary(head: bytes) -> bool:
     if head.startswith(tuple(_DOCUMENT_BY_SIGNATURE)):
         return False
     return _NEVER_IN_TEXT.search(_decode(head)) is not None
-
-
-def _is_folder(path: Path) -> bool:
-    try:
-        return path.is_dir()
-    except OSError:
-        return False
 
 
 def _decode(data: bytes) -> str:

@@ -1,5 +1,6 @@
 """Reads cues from a file of any format."""
 
+import os
 import re
 import sys
 from pathlib import Path
@@ -58,7 +59,7 @@ def _read(source: Source) -> tuple[str | None, list[Cue]]:
 
 
 def _text_source(path: Path, context: CueContext, feedback: Feedback) -> Source:
-    if _is_file(path / "Info.fcpxml"):  # Final Cut exports a folder, NAME.fcpxmld.
+    if os.path.isfile(path / "Info.fcpxml"):  # Final Cut exports a folder, NAME.fcpxmld.
         path /= "Info.fcpxml"
     name = "standard input" if path == Path("-") else str(path)
     if path in context.piped:
@@ -67,7 +68,7 @@ def _text_source(path: Path, context: CueContext, feedback: Feedback) -> Source:
         text = context.piped[path] = _standard_input()
     else:
         text = read_text(path, error=CueError, max_bytes=MAX_FILE_BYTES)
-        if not _is_file(path):
+        if not os.path.isfile(path):
             context.piped[path] = text
     if text.count("\n") > MAX_LINES:
         raise CueError(
@@ -87,15 +88,8 @@ def _standard_input() -> str:
         raise CueError("Standard input cannot be read. Pipe the cues in, or name a file.") from None
 
 
-def _is_file(path: Path) -> bool:
-    try:
-        return path.is_file()
-    except OSError:
-        return False
-
-
 def _may_be_video(path: Path) -> bool:
-    if not _is_file(path):  # A pipe can be read only once.
+    if not os.path.isfile(path):  # A pipe can be read only once.
         return False
     try:
         with path.open("rb") as file:

@@ -15,7 +15,7 @@ from vidshake.feedback import Feedback
 from vidshake.jobs.request import Request
 from vidshake.media.probe import NoPicture, probe
 from vidshake.media.video import Video
-from vidshake.settings.keys import Settings
+from vidshake.settings.keys import Settings, flag_name
 from vidshake.settings.presets import built_in_paths, find_preset
 
 if TYPE_CHECKING:
@@ -67,9 +67,7 @@ def gather(video: Video | None, request: Request, feedback: Feedback) -> Hits:
         sidecar = sidecar_path(video.path)
         request = replace(request, cue_files=(sidecar,), names_hits=True)
     choice = checked_choice(video, request, layers)
-    cues = choice.shifted(given_cues(video, request, choice, layers, feedback), feedback)
-    if cues and settings.snap:
-        cues = _snapped(cues, video, settings, feedback)
+    cues = _moved_cues(video, request, choice, layers, feedback)
 
     heard = None
     if request.wants_audio or not (request.names_hits or settings.floor):
@@ -77,8 +75,8 @@ def gather(video: Video | None, request: Request, feedback: Feedback) -> Hits:
         heard = _listen(path, origin_seconds, settings, choice, feedback)
         cues += [_with_end(cue, choice, layers) for cue in heard.cues]
     elif unused := [key for key in request.flags if key in _LISTENING_KEYS and not settings.snap]:
-        flag = unused[0].replace("_", "-")
-        feedback.warn(f"--{flag} is not used, as the sound is not listened to. Add --audio.")
+        flag = flag_name(unused[0])
+        feedback.warn(f"{flag} is not used, as the sound is not listened to. Add --audio.")
     return Hits(_chosen(cues, choice, feedback), heard, request.cue_files, sidecar)
 
 
@@ -109,10 +107,7 @@ def read_files(video_path: Path | None, request: Request, feedback: Feedback) ->
     video = probe(video_path, feedback) if video_path else None
     layers = Layers(request)
     choice = checked_choice(video, request, layers)
-    cues = choice.shifted(given_cues(video, request, choice, layers, feedback), feedback)
-    if cues and request.settings.snap:
-        cues = _snapped(cues, video, request.settings, feedback)
-    return _chosen(cues, choice, feedback)
+    return _chosen(_moved_cues(video, request, choice, layers, feedback), choice, feedback)
 
 
 def checked_choice(video: Video | None, request: Request, layers: Layers) -> Choice:
@@ -149,6 +144,16 @@ def given_cues(
         raise CueError(f"There are {len(cues):,} cues in all, past the limit of {MAX_CUES:,}.")
     for cue in cues:
         layers.path_of(cue)
+    return cues
+
+
+def _moved_cues(
+    video: Video | None, request: Request, choice: Choice, layers: Layers, feedback: Feedback
+) -> list[Cue]:
+    """The given cues, after `--cue-offset` and `--snap`."""
+    cues = choice.shifted(given_cues(video, request, choice, layers, feedback), feedback)
+    if cues and request.settings.snap:
+        return _snapped(cues, video, request.settings, feedback)
     return cues
 
 

@@ -9,8 +9,8 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from vidshake.cues.cue import Cue
-from vidshake.errors import MediaError
-from vidshake.media.opening import open_input, reason
+from vidshake.errors import MediaError, reason
+from vidshake.media.opening import open_input
 
 # Frames are stored out of order by at most this many, so the first shown one is among them.
 _REORDERED_PACKETS = 32

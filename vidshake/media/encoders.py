@@ -9,11 +9,11 @@ import av
 from av.codec.codec import UnknownCodecError, find_best_pix_fmt_of_list
 from av.codec.context import ThreadType
 
-from vidshake.errors import MediaError, UsageError
+from vidshake.errors import MediaError, UsageError, reason
 from vidshake.feedback import Feedback
 from vidshake.media import hdr, pixels
 from vidshake.media.containers import CONTAINER_BY_SUFFIX, Container
-from vidshake.media.opening import reason, with_reasons
+from vidshake.media.opening import with_reasons
 from vidshake.media.threads import scheduling_kept
 from vidshake.media.video import FULL_RANGE, LIMITED_RANGE, Colour, Video
 
@@ -136,7 +136,7 @@ def warn_of_changes(video: Video, encoding: Encoding, feedback: Feedback) -> Non
     change = f"{encoding.encoder} cannot take {source.name}, so the picture becomes {target.name}"
     if lost := [name for name, is_lost in losses.items() if is_lost]:
         feedback.warn(f"{video.path}: {change} and loses its {' and '.join(lost)}.")
-    elif len({pixels.planar_format(f.name).replace("yuvj", "yuv") for f in (source, target)}) > 1:
+    elif len({pixels.without_range(pixels.planar_format(f.name)) for f in (source, target)}) > 1:
         feedback.note(f"{video.path}: {change}.")
 
 
@@ -252,11 +252,11 @@ def _choose_format(video: Video, encoder: av.Codec, container: Container) -> av.
     ):
         names = [name for name in names if not pixels.has_alpha(av.VideoFormat(name))]
     names = [name for name in names if name != "pal8"] or names  # Nothing converts to a palette.
-    for name in (source.name, source.name.replace("yuvj", "yuv")):
+    for name in (source.name, pixels.without_range(source.name)):
         if name in names:
             return av.VideoFormat(name)
     best, _ = find_best_pix_fmt_of_list(
-        names, source.name.replace("yuvj", "yuv"), pixels.has_alpha(source)
+        names, pixels.without_range(source.name), pixels.has_alpha(source)
     )
     return best or av.VideoFormat(names[0])
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import av
 from av.container import InputContainer
 
-from vidshake.errors import MediaError
+from vidshake.errors import MediaError, reason
 
 # Demuxers that read only the file they are given. Playlists, concat lists and image sequences
 # name other files or URLs, so they are not here.
@@ -103,9 +103,3 @@ def with_reasons() -> Iterator[None]:
             raise
         finally:
             av.logging.set_level(level)
-
-
-def reason(error: Exception) -> str:
-    """The system's or FFmpeg's words for an error, without its number and file name."""
-    notes = getattr(error, "__notes__", None)
-    return str(notes[0] if notes else getattr(error, "strerror", None) or error)

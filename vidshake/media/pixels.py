@@ -36,6 +36,11 @@ def chroma_step(pixel_format: av.VideoFormat) -> tuple[int, int]:
     return 16 // pixel_format.chroma_width(16), 16 // pixel_format.chroma_height(16)
 
 
+def without_range(name: str) -> str:
+    """The "j" formats are the plain ones with full range, which `Colour` states anyway."""
+    return name.replace("yuvj", "yuv")
+
+
 def planar_format(name: str) -> str:
     """The format itself if each channel has a plane of its own, or else one that holds it whole."""
     if _PLANAR.fullmatch(name):

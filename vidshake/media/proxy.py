@@ -17,11 +17,11 @@ from av.container import OutputContainer
 from av.video.frame import PictureType
 from av.video.stream import VideoStream
 
-from vidshake.errors import MediaError
+from vidshake.errors import MediaError, reason
 from vidshake.feedback import Feedback
 from vidshake.media import pixels, timing
 from vidshake.media.conversions import AudioConversion
-from vidshake.media.opening import open_input, reason
+from vidshake.media.opening import open_input
 from vidshake.media.reading import TolerantDecoder, demux, video_stream
 from vidshake.media.video import LIMITED_RANGE, Video
 

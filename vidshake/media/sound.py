@@ -11,9 +11,9 @@ from av.container import InputContainer
 from av.stream import Discard, Disposition
 from numpy.typing import NDArray
 
-from vidshake.errors import MediaError, UsageError
+from vidshake.errors import MediaError, UsageError, reason
 from vidshake.feedback import Feedback
-from vidshake.media.opening import open_input, reason
+from vidshake.media.opening import open_input
 
 MAX_SECONDS = 24 * 3600.0  # Also bounds the silence that one broken timestamp can ask for.
 _BLOCK_SECONDS = 2.0  # Resampling each packet alone would cost more than decoding it.

@@ -60,7 +60,7 @@ class Checker:
         if (decoded.width, decoded.height) != (given.width, given.height):
             return False
         # The full-range flag may be the container's alone, which this decoder does not see.
-        if decoded.format.name.replace("yuvj", "yuv") != own_format.replace("yuvj", "yuv"):
+        if pixels.without_range(decoded.format.name) != pixels.without_range(own_format):
             return False
         if encoded.squared_errors is not None:
             return _is_as_close(decoded, given, encoded.squared_errors)
